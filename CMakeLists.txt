@@ -20,6 +20,7 @@ endif()
 
 if(ELEVENTH_PROGRAMS)
   # The load generator.
+  add_subdirectory(loadgen)
 
   # The conformance suite.
 

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace eleventh::loadgen {
+
+std::string_view trim(std::string_view text);
+std::string to_lower(std::string_view text);
+std::string to_base64(std::string_view bytes);
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+
+// "1 user", "2 users".
+std::string count_of(std::uint64_t count, std::string_view noun);
+
+// Makes foreign text safe for a terminal and for JSON: control characters become spaces, and bytes
+// that are not UTF-8 become question marks.
+std::string printable(std::string_view text);
+
+// The bytes of a file, or of standard input for "-". Throws UsageError, also past kMaxFileSize.
+inline constexpr std::size_t kMaxFileSize = std::size_t{64} << 20U;
+std::string read_bytes(const std::string& path);
+
+// As read_bytes(), less a byte order mark, and with every line ending in "\n".
+std::string read_text(const std::string& path);
+
+}  // namespace eleventh::loadgen

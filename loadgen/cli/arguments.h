@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "loadgen/load/run.h"
+#include "loadgen/load/sweep.h"
+#include "loadgen/stall/stall.h"
+
+namespace eleventh::loadgen {
+
+enum ExitStatus : int { kPassed = 0, kFinding = 1, kWrongUsage = 2, kNoJudgement = 3 };
+
+// The request, as typed.
+struct RequestArguments {
+  std::string url;
+  std::string curl;
+  std::string method;
+  std::vector<std::string> headers;
+  std::vector<std::string> cookies;
+  std::optional<std::string> data;
+  std::string values_file;
+  std::string ca_file;
+  bool insecure = false;
+};
+
+// If any is set, they alone decide between kPassed and kFinding.
+struct Expectations {
+  int cap = 0;
+  int min_cap = 0;
+  std::optional<Duration> max_p50;
+  std::optional<Duration> max_p99;
+  std::optional<Duration> max_latency;
+  std::optional<double> min_rate;
+  std::optional<double> max_error_percent;
+};
+
+struct Arguments {
+  std::string command;
+  RequestArguments request;
+  StallOptions stall;  // The three lack their request.
+  RunOptions run;
+  SweepOptions sweep;
+  Expectations expect;
+  std::vector<std::string> files;
+  std::string json_path;
+  std::string html_path;
+  bool quiet = false;
+  bool yes = false;
+};
+
+// Nothing if it has printed the help or the version. Throws UsageError.
+std::optional<Arguments> parse_arguments(int argc, const char* const* argv);
+
+// Reads the files that the arguments name. Throws UsageError.
+Request build_request(const RequestArguments& arguments);
+
+ExitStatus run_command(Arguments arguments);
+
+}  // namespace eleventh::loadgen

@@ -1,0 +1,165 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <boost/json/array.hpp>
+#include <cstdio>
+
+#include "loadgen/base/errors.h"
+#include "loadgen/base/text.h"
+#include "loadgen/cli/gates.h"
+#include "loadgen/cli/output.h"
+#include "loadgen/report/json.h"
+#include "loadgen/report/pages.h"
+#include "loadgen/stall/wording.h"
+
+namespace eleventh::loadgen {
+namespace {
+
+// What a command found. `status` is what it would exit with if nothing were expected.
+struct Outcome {
+  Page page;
+  boost::json::object report;
+  ExitStatus status = kPassed;
+  std::vector<Gate> gates;
+};
+
+template <typename Result>
+Outcome outcome_of(const Arguments& arguments, const Result& result, ExitStatus status,
+                   std::vector<Gate> gates) {
+  return {to_page(result), arguments.json_path.empty() ? boost::json::object() : to_json(result), status,
+          std::move(gates)};
+}
+
+void ask_before_wedging(const StallOptions& options) {
+  if (options.mode == Mode::kHold || options.mode == Mode::kSlowRead || options.request.url.is_loopback()) {
+    return;
+  }
+  const std::string risk = fmt::format("--mode {} can wedge a faulty service on {} until it is restarted",
+                                       name_of(options.mode), printable(options.request.url.host));
+  if (isatty(STDIN_FILENO) != 1) {
+    throw UsageError(risk + "; add --yes to go ahead");
+  }
+  (void)std::fputs((risk + ". Go ahead? [y/N] ").c_str(), stderr);
+  std::array<char, 16> typed{};
+  const char* line = std::fgets(typed.data(), typed.size(), stdin);
+  if (const std::string answer = to_lower(trim(line != nullptr ? line : ""));
+      answer != "y" && answer != "yes") {
+    throw UsageError("nothing was sent");
+  }
+}
+
+Outcome stall(const Arguments& arguments, Progress& progress) {
+  const StallOptions& options = arguments.stall;
+  check_attainable(arguments.expect, options.max);
+  if (!arguments.yes) {
+    ask_before_wedging(options);
+  }
+  progress.line(
+      fmt::format("{}: up to {} on {}", name_of(options.mode), options.max, options.request.url.masked()));
+  const StallResult result = find_cap(options, progress);
+  const ExitStatus found = result.cap ? kFinding : kPassed;
+  return outcome_of(arguments, result, result.verdict == Verdict::kInconclusive ? kNoJudgement : found,
+                    judge_cap(arguments.expect, result.cap, result.reached));
+}
+
+Outcome run(const Arguments& arguments, Progress& progress) {
+  progress.line(
+      fmt::format("run: {} on {}", to_text(arguments.run.duration), arguments.run.request.url.masked()));
+  const RunResult result = run_load(arguments.run, progress);
+  if (result.tally.ok.count == 0) {
+    return outcome_of(arguments, result, result.interrupted ? kNoJudgement : kFinding, {});
+  }
+  // A saturated generator can prove a server fast enough, but not too slow, and it cannot keep a plan.
+  std::vector<Gate> gates = judge_run(arguments.expect, result);
+  const bool passed = std::ranges::all_of(gates, &Gate::passed);
+  const bool errors_passed = !arguments.expect.max_error_percent || gates.back().passed;
+  const bool own_limit = result.tally.generator_saturated() && (result.rate > 0 || !passed) && errors_passed;
+  const bool unproven = result.interrupted && !gates.empty();
+  Outcome outcome =
+      outcome_of(arguments, result, own_limit || unproven ? kNoJudgement : kPassed, std::move(gates));
+  if (own_limit) {
+    outcome.page.headline = "No judgement: the generator's CPU was the limit. " + outcome.page.headline;
+    outcome.page.tone = Tone::kWarning;
+  }
+  return outcome;
+}
+
+Outcome sweep(const Arguments& arguments, Progress& progress) {
+  const SweepOptions& options = arguments.sweep;
+  check_attainable(arguments.expect, options.max);
+  progress.line(fmt::format("sweep: up to {} on {}", options.max, options.request.url.masked()));
+  const SweepResult result = sweep_load(options, progress);
+  const bool judged = !result.interrupted && result.bottleneck != Bottleneck::kGenerator;
+  return outcome_of(arguments, result, judged ? kPassed : kNoJudgement,
+                    judge_cap(arguments.expect, result.cap, options.max));
+}
+
+Outcome merge(const Arguments& arguments) {
+  std::vector<RunResult> runs(arguments.files.size());
+  std::ranges::transform(arguments.files, runs.begin(), read_run);
+  const auto [first, last] = std::ranges::minmax_element(runs, {}, &RunResult::started_at);
+  const double spread = last->started_at - first->started_at;
+  const RunResult merged = merge_runs(std::move(runs));
+  Outcome outcome = outcome_of(arguments, merged, merged.tally.ok.count > 0 ? kPassed : kFinding, {});
+  if (spread > 1) {
+    outcome.page.advice.push_back(
+        {"note",
+         fmt::format("The runs started up to {:.0f} s apart, so their loads did not fully add up. Give "
+                     "each the same --start-at.",
+                     spread)});
+  }
+  return outcome;
+}
+
+Outcome test_service(Arguments& arguments) {
+  const Request request = build_request(arguments.request);
+  arguments.stall.request = arguments.run.request = arguments.sweep.request = request;
+  Progress progress(arguments.quiet);
+  Outcome outcome;
+  try {
+    const auto command = arguments.command == "run" ? run : sweep;
+    outcome = (arguments.command == "stall" ? stall : command)(arguments, progress);
+  } catch (const NoJudgement& obstacle) {
+    outcome.page = {.subject = arguments.command + ' ' + request.url.masked(),
+                    .headline = fmt::format("No judgement: {}.", obstacle.what()),
+                    .tone = Tone::kWarning};
+    outcome.report = start_report(arguments.command, request.url.masked());
+    outcome.report["error"] = printable(obstacle.what());
+    outcome.status = kNoJudgement;
+  }
+  const bool text_hidden = arguments.json_path == "-" || arguments.html_path == "-";
+  progress.line(text_hidden ? outcome.page.headline : "");
+  return outcome;
+}
+
+void apply_gates(Outcome& outcome) {
+  if (outcome.status == kNoJudgement || outcome.gates.empty()) {
+    return;
+  }
+  outcome.status = std::ranges::all_of(outcome.gates, &Gate::passed) ? kPassed : kFinding;
+  boost::json::array& listed = outcome.report["expectations"].emplace_array();
+  for (const auto& [text, passed] : outcome.gates) {
+    outcome.page.advice.push_back({passed ? "passed" : "FAILED", "expected " + text});
+    listed.push_back(boost::json::object{{"expected", text}, {"passed", passed}});
+  }
+}
+
+}  // namespace
+
+ExitStatus run_command(Arguments arguments) {
+  check_outputs(arguments);
+  Outcome outcome;
+  if (arguments.command == "compare") {
+    Comparison comparison = compare_reports(arguments.files.at(0), arguments.files.at(1));
+    outcome = {std::move(comparison.page), std::move(comparison.json)};
+  } else {
+    outcome = arguments.command == "merge" ? merge(arguments) : test_service(arguments);
+  }
+  apply_gates(outcome);
+  publish(arguments, outcome.page, std::move(outcome.report));
+  return outcome.status;
+}
+
+}  // namespace eleventh::loadgen

@@ -1,0 +1,156 @@
+#include "loadgen/client/response_reader.h"
+
+#include <boost/beast/core/string.hpp>
+#include <boost/beast/http/basic_parser.hpp>
+#include <limits>
+#include <optional>
+
+namespace eleventh::loadgen {
+
+namespace beast = boost::beast;
+namespace http = beast::http;
+
+class ResponseReader::Parser final : public http::basic_parser<false> {
+ public:
+  Parser(Sink& sink, bool head_request) : sink_(&sink) {
+    header_limit(kHeaderLimit);
+    body_limit(std::numeric_limits<std::uint64_t>::max());
+    skip(head_request);
+  }
+
+  [[nodiscard]] int status() const { return head_.status; }
+  [[nodiscard]] bool interim() const { return status() / 100 == 1 && status() != 101; }
+
+ private:
+  using Text = beast::string_view;
+  using Error = beast::error_code;
+
+  void on_response_impl(int status, Text /*reason*/, int /*version*/, Error& /*error*/) override {
+    head_.status = status;
+  }
+
+  void on_field_impl(http::field field, Text /*name*/, Text value, Error& /*error*/) override {
+    const Text event_stream = "text/event-stream";
+    if (field == http::field::content_type) {
+      head_.event_stream = beast::iequals(value.substr(0, event_stream.size()), event_stream);
+    } else if (field == http::field::content_encoding) {
+      compressed_ = !beast::iequals(value, "identity");
+    } else if (field == http::field::location) {
+      head_.location.assign(value.data(), value.size());
+    }
+  }
+
+  void on_header_impl(Error& /*error*/) override {
+    head_.event_stream = head_.event_stream && !compressed_;
+    if (!interim()) {
+      sink_->on_head(head_);
+    }
+  }
+
+  std::size_t on_body_impl(Text body, Error& /*error*/) override {
+    sink_->on_body({body.data(), body.size()});
+    return body.size();
+  }
+
+  std::size_t on_chunk_body_impl(std::uint64_t /*remain*/, Text body, Error& error) override {
+    return on_body_impl(body, error);
+  }
+
+  void on_request_impl(http::verb /*verb*/, Text /*method*/, Text /*target*/, int /*version*/,
+                       Error& /*error*/) override {}
+  void on_body_init_impl(const boost::optional<std::uint64_t>& /*length*/, Error& /*error*/) override {}
+  void on_chunk_header_impl(std::uint64_t /*size*/, Text /*extensions*/, Error& /*error*/) override {}
+  void on_finish_impl(Error& /*error*/) override {}
+
+  Sink* sink_;
+  ResponseHead head_;
+  bool compressed_ = false;
+};
+
+// Beast's parser serves one message, so each response gets a new one in the same memory.
+struct ResponseReader::State {
+  std::optional<Parser> parser;
+};
+
+ResponseReader::ResponseReader(Sink& sink) : sink_(&sink), state_(std::make_unique<State>()) {}
+
+ResponseReader::~ResponseReader() = default;
+
+void ResponseReader::expect(bool head_request) {
+  state_->parser.reset();
+  unparsed_.clear();
+  header_bytes_ = 0;
+  head_request_ = head_request;
+  started_ = upgraded_ = reusable_ = false;
+}
+
+ResponseReader::Status ResponseReader::feed(std::string_view bytes) {
+  started_ = true;
+  const bool buffered = !unparsed_.empty();
+  if (buffered) {
+    bytes = unparsed_.append(bytes);
+  }
+  const Status status = parse(bytes);
+  if (status != Status::kNeedMore) {
+    return status;
+  }
+  if (bytes.size() > kHeaderLimit) {
+    return fail("its headers, trailers or a chunk's line exceed 64 KiB");
+  }
+  if (buffered) {
+    unparsed_.erase(0, unparsed_.size() - bytes.size());
+  } else {
+    unparsed_ = bytes;
+  }
+  return status;
+}
+
+ResponseReader::Status ResponseReader::parse(std::string_view& bytes) {
+  std::optional<Parser>& slot = state_->parser;
+  while (!bytes.empty() && !upgraded_) {
+    Parser& parser = slot ? *slot : slot.emplace(*sink_, head_request_);
+    const bool in_head = !parser.is_header_done();
+    beast::error_code error;
+    const std::size_t used = parser.put(boost::asio::buffer(bytes.data(), bytes.size()), error);
+    bytes.remove_prefix(used);
+    header_bytes_ += in_head ? used : 0;
+    if (error == http::error::header_limit || header_bytes_ > kHeaderLimit) {
+      return fail("its headers exceed 64 KiB");
+    }
+    if (error) {
+      return error == http::error::need_more ? Status::kNeedMore : fail(error.message());
+    }
+    if (!parser.is_done()) {
+      continue;
+    }
+    upgraded_ = parser.status() == 101;
+    if (parser.interim()) {
+      slot.reset();
+    } else if (!upgraded_) {
+      reusable_ = parser.keep_alive() && bytes.empty();
+      return Status::kComplete;
+    }
+  }
+  if (!bytes.empty()) {
+    sink_->on_body(bytes);
+    bytes = {};
+  }
+  return Status::kNeedMore;
+}
+
+ResponseReader::Status ResponseReader::feed_end() {
+  const std::optional<Parser>& parser = state_->parser;
+  if (upgraded_ || (parser && parser->is_header_done() && parser->need_eof() && !parser->chunked() &&
+                    !parser->content_length())) {
+    return Status::kComplete;
+  }
+  error_ = started_ ? "connection closed mid-response" : "connection closed with no response";
+  return Status::kFailed;
+}
+
+ResponseReader::Status ResponseReader::fail(std::string_view reason) {
+  error_ = "the reply is not valid HTTP/1.1: " + std::string(reason);
+  return Status::kFailed;
+}
+
+}  // namespace eleventh::loadgen

@@ -1,0 +1,127 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "loadgen/base/text.h"
+#include "loadgen/report/pages.h"
+
+namespace eleventh::loadgen {
+namespace {
+
+std::string headline_of(const RunResult& result) {
+  const Tally& tally = result.tally;
+  if (tally.ok.count == 0) {
+    return fmt::format("Nothing succeeded in {:.1f} s: {} failed and {} never finished.", result.seconds,
+                       count_of(tally.failed.count, "request"), tally.unfinished.count);
+  }
+  const Histogram all = tally.all();
+  std::string text =
+      fmt::format("{:.{}f} requests a second succeeded; half of all took under {}, and 99% under {}.",
+                  result.ok_per_second(), result.ok_per_second() < 100 ? 1 : 0, to_text(all.percentile(50)),
+                  to_text(all.percentile(99)));
+  if (tally.failed.count > 0) {
+    text += fmt::format(" {} of {} failed.", tally.failed.count, tally.started());
+  }
+  if (tally.stuck() > 0) {
+    text += fmt::format(" {} got stuck, for up to {}.", tally.stuck(), to_text(tally.unfinished.max));
+  }
+  return text;
+}
+
+std::vector<Row> evidence_of(const RunResult& result) {
+  const std::string connections = count_of(static_cast<std::uint64_t>(result.connections), "connection");
+  std::vector<Row> rows{
+      {"load",
+       fmt::format("{} for {:.1f} s, on {}{}",
+                   result.rate > 0 ? fmt::format("{:g} a second over at most {}", result.rate, connections)
+                                   : connections + " in a closed loop",
+                   result.seconds, count_of(static_cast<std::uint64_t>(result.threads), "thread"),
+                   result.runs > 1 ? fmt::format(" in {} runs", result.runs) : "")}};
+  std::multimap<std::uint64_t, std::string, std::greater<>> commonest;
+  for (const auto& [reason, count] : result.tally.errors) {
+    commonest.emplace(count, reason);
+  }
+  constexpr std::size_t kMostRows = 6;
+  for (const auto& [count, reason] : commonest) {
+    if (rows.size() < kMostRows) {
+      rows.push_back({rows.size() == 1 ? "errors" : "", fmt::format("{} x {}", count, reason)});
+    }
+  }
+  return rows;
+}
+
+std::vector<std::vector<std::string>> table_of(const Tally& tally) {
+  std::vector<std::vector<std::string>> table{{"latency", "requests", "p50", "p90", "p99", "p99.9", "max"}};
+  const auto add = [&](const char* name, const Histogram& latency) {
+    if (latency.count > 0) {
+      auto& row = table.emplace_back(std::vector<std::string>{name, std::to_string(latency.count)});
+      for (const double percent : {50.0, 90.0, 99.0, 99.9}) {
+        row.push_back(to_text(latency.percentile(percent)));
+      }
+      row.push_back(to_text(latency.max));
+    }
+  };
+  add("all", tally.all());
+  add("ok", tally.ok);
+  add("failed", tally.failed);
+  add("unfinished", tally.unfinished);
+  return table;
+}
+
+std::vector<Row> notes_of(const RunResult& result) {
+  const Tally& tally = result.tally;
+  std::vector<Row> notes;
+  const auto note = [&](bool applies, const std::string& text) {
+    if (applies) {
+      notes.push_back({"note", text});
+    }
+  };
+  note(result.interrupted, "Interrupted; these figures cover the time until then.");
+  note(tally.generator_saturated(),
+       fmt::format("The generator was busy {:.0f}% of the time, so the server may be faster than this. Add "
+                   "threads with -t, or machines.",
+                   100 * tally.generator_busy));
+  note(tally.held_back > 0,
+       fmt::format("{} planned requests found every connection busy, and their wait counts as latency. If "
+                   "real clients would open more, raise -c.",
+                   tally.held_back));
+  note(tally.resent > 0, fmt::format("{} requests were sent again, as the server had closed a kept-alive "
+                                     "connection without a reply.",
+                                     tally.resent));
+  note(tally.stuck() > 0 || (tally.ok.count == 0 && tally.unfinished.count > 0),
+       "Requests that never finish point to a stall, or to a stream; the stall command examines both.");
+  return notes;
+}
+
+std::vector<Chart> charts_of(const RunResult& result) {
+  Chart throughput{"Requests a second", "seconds", {{"ok", Tone::kGood}, {"failed", Tone::kBad}}};
+  Chart latency{"Latency in ms", "seconds", {{"p50", Tone::kNeutral}, {"p99", Tone::kWarning}}};
+  for (const Point& point : result.series) {
+    const double end = static_cast<double>(point.second) + point.length;
+    if (point.length > 0.05) {
+      throughput.lines[0].points.emplace_back(end, static_cast<double>(point.ok) / point.length);
+      throughput.lines[1].points.emplace_back(end, static_cast<double>(point.failed) / point.length);
+    }
+    if (point.ok + point.failed > 0) {
+      latency.lines[0].points.emplace_back(end, to_ms(point.p50));
+      latency.lines[1].points.emplace_back(end, to_ms(point.p99));
+    }
+  }
+  return {throughput, latency};
+}
+
+}  // namespace
+
+Page to_page(const RunResult& result) {
+  const Tally& tally = result.tally;
+  const Tone tone = tally.failed.count + tally.stuck() > 0 ? Tone::kWarning : Tone::kGood;
+  return {.subject = "run " + result.url,
+          .headline = headline_of(result),
+          .tone = tally.ok.count == 0 ? Tone::kBad : tone,
+          .evidence = evidence_of(result),
+          .table = table_of(tally),
+          .advice = notes_of(result),
+          .charts = charts_of(result)};
+}
+
+}  // namespace eleventh::loadgen

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "loadgen/report/page.h"
+
+namespace eleventh::loadgen {
+
+std::string escape_markup(std::string_view text);
+
+// The CSS class that gives a tone its colour.
+std::string_view class_of(Tone tone);
+
+std::string to_svg(const Chart& chart);
+std::string to_svg(const std::vector<Lane>& timeline);
+
+}  // namespace eleventh::loadgen

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "loadgen/request/request.h"
+
+namespace eleventh::loadgen {
+
+using FileReader = std::function<std::string(const std::string& path)>;
+
+// The request that a pasted curl command would send. `read_file` supplies each @file.
+// Throws UsageError for an option that would change the request and is not supported.
+Request import_curl(std::string_view command, const FileReader& read_file);
+
+}  // namespace eleventh::loadgen

@@ -1,0 +1,131 @@
+#include "loadgen/stall/database.h"
+
+#include <libpq-fe.h>
+
+#include <algorithm>
+#include <array>
+
+#include "loadgen/base/errors.h"
+#include "loadgen/base/text.h"
+
+namespace eleventh::loadgen {
+namespace {
+
+// Literals may be secrets, and they keep alike queries apart. A long query is cut off by the
+// server, so the last literal may lack its closing quote.
+constexpr const char* kActivity = R"sql(
+  BEGIN READ ONLY;
+  SET LOCAL statement_timeout = '2s';
+  SET LOCAL standard_conforming_strings = on;
+  SELECT application_name, state,
+         left(regexp_replace(regexp_replace(regexp_replace(regexp_replace(query,
+           '\$([A-Za-z_]*)\$.*', '?'),
+           '''([^''\\]|''''|\\.?)*(''|$)', '?', 'g'),
+           '(?<![$\w])\d{2,}', '?', 'g'),
+           '\s+', ' ', 'g'), 200),
+         count(*)
+  FROM pg_catalog.pg_stat_activity
+  WHERE pid <> pg_backend_pid() AND datname IS NOT NULL AND usename IS NOT NULL
+    AND coalesce(backend_type, 'client backend') = 'client backend'
+  GROUP BY 1, 2, 3)sql";
+
+// Numbers do not keep queries apart either.
+std::string key_of(const SessionGroup& group) {
+  std::string query = group.query;
+  std::erase_if(query, [](char c) { return c == '?' || (c >= '0' && c <= '9'); });
+  return group.application + '\n' + group.state + '\n' + query;
+}
+
+std::string first_line_of_error(const PGconn* connection) {
+  const std::string_view message = PQerrorMessage(connection);
+  return printable(message.substr(0, message.find('\n')));
+}
+
+}  // namespace
+
+DatabaseWatch::DatabaseWatch(const std::string& connection_string) {
+  // libpq's own message would quote the string, password and all.
+  PQconninfoOption* parsed = PQconninfoParse(connection_string.c_str(), nullptr);
+  if (parsed == nullptr) {
+    throw UsageError("--database must look like postgresql://user:password@host:5432/name");
+  }
+  const bool stray_at = [&] {
+    for (const PQconninfoOption* option = parsed; option->keyword != nullptr; ++option) {
+      const std::string_view keyword = option->keyword;
+      const std::string_view value = option->val != nullptr ? option->val : "";
+      if ((keyword == "host" || keyword == "port" || keyword == "dbname") &&
+          value.find('@', 1) != std::string_view::npos) {
+        return true;
+      }
+    }
+    return false;
+  }();
+  PQconninfoFree(parsed);
+  if (stray_at) {
+    throw UsageError("the password in --database must have @ written as %40, and / as %2F");
+  }
+  const std::array<const char*, 5> keys{"connect_timeout", "fallback_application_name", "client_encoding",
+                                        "dbname", nullptr};
+  const std::array<const char*, 5> values{"5", "eleventh-loadgen", "UTF8", connection_string.c_str(),
+                                          nullptr};
+  connection_.reset(PQconnectdbParams(keys.data(), values.data(), 1), PQfinish);
+  if (PQstatus(connection_.get()) != CONNECTION_OK) {
+    throw NoJudgement("cannot reach the database: " + first_line_of_error(connection_.get()));
+  }
+  before_ = sample();
+}
+
+DatabaseWatch::Sample DatabaseWatch::sample() {
+  const std::shared_ptr<PGresult> rows(PQexec(connection_.get(), kActivity), PQclear);
+  const std::string error = first_line_of_error(connection_.get());
+  PQclear(PQexec(connection_.get(), "ROLLBACK"));
+  if (PQresultStatus(rows.get()) != PGRES_TUPLES_OK) {
+    throw NoJudgement("cannot read pg_stat_activity: " + error);
+  }
+  Sample groups;
+  for (int row = 0; row < PQntuples(rows.get()); ++row) {
+    const auto cell = [&](int column) { return printable(trim(PQgetvalue(rows.get(), row, column))); };
+    SessionGroup group;
+    group.application = cell(0);
+    group.state = cell(1);
+    group.query = group.state.empty() ? "" : cell(2);
+    groups.try_emplace(key_of(group), group).first->second.loaded += std::stoi(cell(3));
+  }
+  return groups;
+}
+
+DatabaseEvidence DatabaseWatch::under_load() {
+  DatabaseEvidence evidence;
+  for (const auto& [key, group] : before_) {
+    evidence.before += group.loaded;
+  }
+  try {
+    for (auto& [key, group] : sample()) {
+      group.before = before_.contains(key) ? before_.at(key).loaded : 0;
+      evidence.loaded += group.loaded;
+      evidence.hidden += group.state.empty() ? group.loaded : 0;
+      if (group.loaded > group.before) {
+        evidence.groups.push_back(group);
+      }
+    }
+  } catch (const NoJudgement& failure) {
+    evidence.error = failure.what();
+  }
+  std::ranges::sort(evidence.groups, {},
+                    [](const SessionGroup& group) { return group.before - group.loaded; });
+  return evidence;
+}
+
+void DatabaseWatch::after_load(DatabaseEvidence& evidence) {
+  try {
+    const Sample now = sample();
+    for (SessionGroup& group : evidence.groups) {
+      const auto found = now.find(key_of(group));
+      group.after = found == now.end() ? 0 : found->second.loaded;
+    }
+  } catch (const NoJudgement& failure) {
+    evidence.error = failure.what();
+  }
+}
+
+}  // namespace eleventh::loadgen

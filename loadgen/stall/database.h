@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "loadgen/stall/stall.h"
+
+struct pg_conn;
+
+namespace eleventh::loadgen {
+
+// Samples pg_stat_activity over one read-only connection. Its calls block.
+class DatabaseWatch {
+ public:
+  // Takes the sample that later ones are compared with. Throws UsageError or NoJudgement.
+  explicit DatabaseWatch(const std::string& connection_string);
+
+  // A failure here goes into the evidence and leaves the verdict alone.
+  DatabaseEvidence under_load();
+  void after_load(DatabaseEvidence& evidence);
+
+ private:
+  // Keyed by what makes connections alike. Each count is in `loaded`.
+  using Sample = std::map<std::string, SessionGroup>;
+
+  Sample sample();
+
+  std::shared_ptr<pg_conn> connection_;
+  Sample before_;
+};
+
+}  // namespace eleventh::loadgen
