@@ -1,0 +1,61 @@
+// All that a Runtime owns. At most one exists at a time.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include "eleventh/threads/runtime.h"
+#include "threads/carrier.h"
+#include "threads/platform_pool.h"
+#include "threads/watchdog.h"
+
+namespace eleventh::detail {
+
+// Thread-safe.
+class CarrierGroup {
+ public:
+  explicit CarrierGroup(const RuntimeOptions& options);
+  ~CarrierGroup();
+
+  // Starts one with the defaults, which then lasts as long as the process, if none is running.
+  static CarrierGroup& running() {
+    CarrierGroup* group = running_.load(std::memory_order_acquire);
+    return group != nullptr ? *group : start_default();
+  }
+  static bool is_running() { return running_.load() != nullptr; }
+
+  // Each in turn.
+  Carrier& next_carrier() {
+    thread_local constinit size_t last = 0;
+    if (++last >= carriers_.size()) last = 0;
+    return *carriers_[last];
+  }
+  // The caller's own, if it is a virtual thread.
+  Carrier& nearest_carrier() {
+    return Fiber::current() != nullptr ? Fiber::current()->carrier() : next_carrier();
+  }
+  const std::vector<std::unique_ptr<Carrier>>& carriers() const { return carriers_; }
+  StackPool& stacks() { return stacks_; }
+  PlatformPool& offload_pool() { return offload_pool_; }
+
+  // Costs one load, and lags by up to a tick of the watchdog.
+  static Deadline coarse_now() { return Deadline(Duration(coarse_now_.load(std::memory_order_relaxed))); }
+  static void tick() {
+    coarse_now_.store(Clock::now().time_since_epoch().count(), std::memory_order_relaxed);
+  }
+
+ private:
+  CarrierGroup(const RuntimeOptions& options, size_t carriers);
+  static CarrierGroup& start_default();
+
+  static inline constinit std::atomic<CarrierGroup*> running_ = nullptr;
+  static inline constinit std::atomic<Duration::rep> coarse_now_ = 0;
+
+  StackPool stacks_;
+  std::vector<std::unique_ptr<Carrier>> carriers_;
+  PlatformPool offload_pool_;
+  std::unique_ptr<Watchdog> watchdog_;
+};
+
+}  // namespace eleventh::detail

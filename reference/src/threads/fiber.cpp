@@ -1,0 +1,120 @@
+#include "threads/fiber.h"
+
+#include <sys/mman.h>
+
+#include "eleventh/threads/log.h"
+#include "eleventh/threads/this_thread.h"
+#include "threads/carrier_group.h"
+#include "threads/stack_trace.h"
+
+namespace eleventh::detail {
+namespace {
+
+void log_failure(const Thread& thread, const std::exception_ptr& failure) {
+  log(LogLevel::error, "virtual thread '" + thread.name + "' failed: " + describe(failure));
+}
+
+}  // namespace
+
+Fiber* Fiber::start(std::string_view name, Task&& task, bool joinable) {
+  CarrierGroup& group = CarrierGroup::running();
+  group.stacks().reserve();
+  auto* fiber = new Fiber(group.next_carrier(), std::move(task));
+  if (!name.empty()) fiber->name = name;
+  if (joinable) fiber->joinable_ = std::make_unique<Joinable>();
+  fiber->carrier_.schedule(*fiber);
+  return fiber;
+}
+
+void Fiber::enter(StackSwitch::Transfer from) {
+  auto* self = static_cast<Fiber*>(from.data);
+  self->switch_.entered(from);
+  self->run();
+  self->ended_ = true;
+  self->switch_.leave(true);
+}
+
+void Fiber::run() noexcept {
+  try {
+    task_();
+  } catch (const Cancelled&) {
+    // An orderly end.
+  } catch (...) {
+    if (joinable_) {
+      joinable_->failure = std::current_exception();
+    } else {
+      log_failure(*this, std::current_exception());
+    }
+  }
+  // The destructors of captures and thread-locals may park, so they run here and not on the carrier.
+  ++shields;
+  task_.reset();
+  renew();
+}
+
+void Fiber::finish() {
+  switch_.retire();
+  if (!joinable_) {
+    delete this;
+    return;
+  }
+  joinable_->ended.set();
+  release();
+}
+
+void Fiber::release() {
+  if (joinable_->owners.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
+  if (joinable_->failure) log_failure(*this, joinable_->failure);
+  delete this;
+}
+
+void Fiber::suspend(const char* reason, Deadline deadline) {
+  if (State expected = State::running; state_.compare_exchange_strong(expected, State::parked)) {
+    waits_for = reason;
+    waiting_since = CarrierGroup::coarse_now();
+    if (deadline != kNever) carrier_.set_timer(*this, deadline);
+    switch_out();
+    wake_at = kNever;
+    waits_for = nullptr;
+  }
+  state_.exchange(State::running);
+}
+
+void Fiber::unpark() {
+  if (state_.exchange(State::has_permit) == State::parked) carrier_.schedule(*this);
+}
+
+void Fiber::yield() {
+  if (park_hook != nullptr) park_hook->before_park();
+  carrier_.schedule(*this);
+  switch_out();
+}
+
+inline void Fiber::switch_out() {
+  calls_since_park = 0;
+  switch_.leave(false);
+  while (wanted_stack_ != nullptr) [[unlikely]] {
+    record_stack(*std::exchange(wanted_stack_, nullptr));
+    switch_.leave(false);
+  }
+}
+
+std::vector<void*> Fiber::capture_stack(void* exception_record) {
+  std::vector<void*> addresses;
+  wanted_stack_ = &addresses;
+  resume(exception_record);
+  return addresses;
+}
+
+void release_unused_stack() {
+  const Fiber* self = Fiber::current();
+  if (self == nullptr) return;
+  constexpr size_t kRoomForTheCall = 256;
+  const size_t unused = static_cast<char*>(__builtin_frame_address(0)) - self->stack - kRoomForTheCall;
+  // Under a sanitizer the call itself needs far more room.
+  ELEVENTH_IF_ASAN(return;)
+  ELEVENTH_IF_TSAN(return;)
+  madvise(self->stack, unused / page_size() * page_size(), MADV_DONTNEED);
+}
+
+}  // namespace eleventh::detail

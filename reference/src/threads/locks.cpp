@@ -1,0 +1,131 @@
+// The primitives over WaitQueue. Each hands over directly to the first waiter, so nobody can barge in.
+
+#include "eleventh/threads/condition_variable.h"
+#include "eleventh/threads/event.h"
+#include "eleventh/threads/semaphore.h"
+#include "eleventh/threads/this_thread.h"
+#include "threads/thread.h"
+
+namespace eleventh {
+
+using detail::Thread;
+
+bool Mutex::take_if_free(Thread* self) {
+  if (owner_ != nullptr && owner_ != self) return false;
+  owner_ = self;
+  ++depth_;
+  return true;
+}
+
+void Mutex::lock() {
+  std::unique_lock lock(state_);
+  if (take_if_free(&Thread::current())) return;
+  const CancelShield shield;
+  waiters_.wait(lock, "a mutex");
+  depth_ = 1;
+}
+
+bool Mutex::try_lock() {
+  const std::lock_guard lock(state_);
+  return take_if_free(&Thread::current());
+}
+
+void Mutex::require_owner() const {
+  if (owner_ != &Thread::current()) throw std::logic_error("this thread does not hold the mutex");
+}
+
+void Mutex::unlock() {
+  const std::lock_guard lock(state_);
+  require_owner();
+  if (--depth_ == 0) owner_ = waiters_.wake_one();
+}
+
+size_t Mutex::release_all() {
+  const std::lock_guard lock(state_);
+  require_owner();
+  owner_ = waiters_.wake_one();
+  return std::exchange(depth_, 0);
+}
+
+void Mutex::reacquire(size_t depth) {
+  lock();
+  depth_ = depth;
+}
+
+bool ConditionVariable::wait_once(Mutex& mutex, Deadline deadline) {
+  std::unique_lock lock(state_);
+  const size_t depth = mutex.release_all();
+  const auto relock = [&] {
+    lock.unlock();
+    mutex.reacquire(depth);
+  };
+  try {
+    const bool notified = waiters_.wait(lock, "a condition", deadline);
+    relock();
+    return notified;
+  } catch (const Cancelled&) {
+    relock();
+    throw;
+  }
+}
+
+void ConditionVariable::notify_one() {
+  const std::lock_guard lock(state_);
+  waiters_.wake_one();
+}
+
+void ConditionVariable::notify_all() {
+  const std::lock_guard lock(state_);
+  waiters_.wake_all();
+}
+
+bool Semaphore::acquire_until(Deadline deadline) {
+  std::unique_lock lock(state_);
+  if (available_ == 0) return waiters_.wait(lock, "a permit", deadline);
+  --available_;
+  return true;
+}
+
+bool Semaphore::try_acquire() {
+  const std::lock_guard lock(state_);
+  if (available_ == 0) return false;
+  --available_;
+  return true;
+}
+
+void Semaphore::release() {
+  const std::lock_guard lock(state_);
+  if (waiters_.wake_one() == nullptr) ++available_;
+}
+
+size_t Semaphore::available() const {
+  const std::lock_guard lock(state_);
+  return available_;
+}
+
+size_t Semaphore::waiting() const {
+  const std::lock_guard lock(state_);
+  return waiters_.size();
+}
+
+Permit::Permit(Semaphore& semaphore, Duration timeout) : semaphore_(semaphore) {
+  if (!semaphore.try_acquire_for(timeout)) throw TimedOut("no permit came free in time");
+}
+
+void Event::set() {
+  const std::lock_guard lock(state_);
+  set_ = true;
+  waiters_.wake_all();
+}
+
+bool Event::is_set() const {
+  const std::lock_guard lock(state_);
+  return set_;
+}
+
+bool Event::wait_until(Deadline deadline) {
+  std::unique_lock lock(state_);
+  return set_ || waiters_.wait(lock, "an event", deadline);
+}
+
+}  // namespace eleventh

@@ -1,0 +1,70 @@
+#include "threads/platform_pool.h"
+
+#include <stdexcept>
+
+#include "eleventh/threads/this_thread.h"
+#include "eleventh/threads/wait_queue.h"
+#include "threads/thread.h"
+
+namespace eleventh::detail {
+
+struct PlatformPool::Job {
+  Task task;
+  const Binding* bindings;
+  std::string_view activity;
+  WaitQueue caller;
+};
+
+PlatformPool::PlatformPool(size_t size, const char* thread_name) : size_(size), thread_name_(thread_name) {
+  if (size == 0) throw std::invalid_argument("a pool of platform threads needs at least one");
+}
+
+PlatformPool::~PlatformPool() {
+  {
+    const std::lock_guard lock(mutex_);
+    closing_ = true;
+  }
+  has_work_.notify_all();
+  for (std::thread& worker : workers_) worker.join();
+}
+
+void PlatformPool::run(Task task) {
+  Thread& self = Thread::current();
+  // The hook runs now and not beside the task, which may use the same connection.
+  if (self.park_hook != nullptr) self.park_hook->before_park();
+  const Override no_hook(self.park_hook, nullptr);
+  const CancelShield shield;
+  Job job{std::move(task), self.bindings, self.activity};
+
+  std::unique_lock lock(mutex_);
+  if (workers_.size() <= unfinished_ && workers_.size() < size_) {
+    pthread_setname_np(workers_.emplace_back([this] { work(); }).native_handle(), thread_name_);
+  }
+  ++unfinished_;
+  jobs_.push_back(&job);
+  has_work_.notify_one();
+  job.caller.wait(lock, "a platform thread");
+}
+
+void PlatformPool::work() {
+  std::unique_lock lock(mutex_);
+  Thread& self = Thread::current();
+  while (true) {
+    has_work_.wait(lock, [&] { return closing_ || !jobs_.empty(); });
+    if (jobs_.empty()) return;
+    Job& job = *jobs_.front();
+    jobs_.pop_front();
+    lock.unlock();
+    {
+      const Override bindings(self.bindings, job.bindings);
+      const Override activity(self.activity, job.activity);
+      job.task();
+      self.renew();
+    }
+    lock.lock();
+    --unfinished_;
+    job.caller.wake_one();
+  }
+}
+
+}  // namespace eleventh::detail

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "eleventh/threads/task.h"
+
+namespace eleventh::detail {
+
+// Up to `size` OS threads, started as they are needed, that run work for parked callers. Thread-safe.
+class PlatformPool {
+ public:
+  PlatformPool(size_t size, const char* thread_name);
+  // No run() may be in progress.
+  ~PlatformPool();
+
+  // Parks until a worker has run `task`, which must not throw, with the caller's scoped values and activity.
+  // Not a cancellation point.
+  void run(Task task);
+
+ private:
+  struct Job;
+  void work();
+
+  const size_t size_;
+  const char* const thread_name_;
+  std::mutex mutex_;
+  std::condition_variable has_work_;
+  std::deque<Job*> jobs_;
+  std::vector<std::thread> workers_;
+  size_t unfinished_ = 0;
+  bool closing_ = false;
+};
+
+}  // namespace eleventh::detail
