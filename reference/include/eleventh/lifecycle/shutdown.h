@@ -1,0 +1,72 @@
+// The one place that stops things, in the reverse of the order in which they started.
+//
+//   Shutdown::global().add("my worker", [&] { worker.stop(); });
+//   return Shutdown::wait_for_signal();
+//
+// Pools, servers, queues and schedulers add themselves.
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "eleventh/threads/mutex.h"
+#include "eleventh/threads/task.h"
+
+namespace eleventh {
+
+// Thread-safe.
+class Shutdown {
+ public:
+  using Id = uint64_t;
+
+  // Once this has been used, SIGTERM and SIGINT run it, unless the program handles them itself. The process
+  // then ends, or wait_for_signal() returns. A second signal ends it at once.
+  static Shutdown& global();
+  // Parks until a signal has run global(). Returns an exit status: 0, or 1 if a part failed to stop.
+  static int wait_for_signal();
+
+  Id add(std::string name, Task stop);
+  // Forgets a part without stopping it. Parks while another thread is stopping that part.
+  void remove(Id id);
+
+  // Stops the parts added after `mark`, newest first and once each. One that throws is logged and stops none
+  // of the rest. Returns the names of those that threw. May park.
+  std::vector<std::string> run(Id mark = 0);
+  // The id of the last part added so far.
+  Id mark() const;
+
+ private:
+  struct Part {
+    Id id;
+    std::string name;
+    Task stop;
+  };
+
+  Mutex running_;
+  mutable std::mutex state_;
+  detail::WaitQueue removers_;
+  std::vector<Part> parts_;
+  Id last_id_ = 0;
+  Id stopping_ = 0;
+  detail::Thread* stopper_ = nullptr;
+};
+
+// Keeps a part in a Shutdown while its owner exists.
+class ShutdownEntry {
+ public:
+  // A null `shutdown` means Shutdown::global().
+  ShutdownEntry(Shutdown* shutdown, std::string name, Task stop)
+      : shutdown_(shutdown != nullptr ? *shutdown : Shutdown::global()),
+        id_(shutdown_.add(std::move(name), std::move(stop))) {}
+  ~ShutdownEntry() { shutdown_.remove(id_); }
+  ShutdownEntry(const ShutdownEntry&) = delete;
+  ShutdownEntry& operator=(const ShutdownEntry&) = delete;
+
+ private:
+  Shutdown& shutdown_;
+  Shutdown::Id id_;
+};
+
+}  // namespace eleventh
