@@ -1,0 +1,93 @@
+// A request, read whole before any hook runs. Views into it are valid until its context closes.
+#pragma once
+
+#include <charconv>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "eleventh/lifecycle/status_error.h"
+
+namespace eleventh {
+namespace detail {
+class RequestReader;
+class Dispatcher;
+struct RoutePattern;
+}  // namespace detail
+
+struct Header {
+  std::string_view name;
+  std::string_view value;
+};
+
+// Nothing here parks.
+class Request {
+ public:
+  Request() = default;
+  Request(const Request&) = delete;
+  Request& operator=(const Request&) = delete;
+
+  std::string_view method() const { return method_; }
+  // As it was sent, with the query.
+  std::string_view target() const { return target_; }
+  // What the router matches: without the query, "." and "..", and with escapes only where a segment needs
+  // them.
+  std::string_view path() const { return path_; }
+  const std::string& body() const { return body_; }
+
+  std::span<const Header> headers() const { return headers_; }
+  // The first of that name, in any letter case.
+  std::optional<std::string_view> header(std::string_view name) const;
+  std::optional<std::string_view> cookie(std::string_view name) const;
+
+  // The first query parameter of that name, decoded. For a number type, throws a 400 if it is not one.
+  template <class T = std::string>
+  std::optional<T> query(std::string_view name) const {
+    std::vector<std::string> values = query_values(name);
+    if (values.empty()) return std::nullopt;
+    return convert<T>(name, std::move(values.front()));
+  }
+  std::vector<std::string> query_values(std::string_view name) const;
+
+  // The route's {name}, {name...} or "*", decoded: it may hold any byte, "/" too. For a number type, throws a
+  // 400 if it is not one. Throws std::logic_error if the route has no such variable.
+  template <class T = std::string>
+  T variable(std::string_view name) const {
+    return convert<T>(name, variable_text(name));
+  }
+  // The pattern of the route that matched, such as "/users/{id}"; empty on a miss.
+  std::string_view route() const;
+
+ private:
+  friend class detail::RequestReader;
+  friend class detail::Dispatcher;
+
+  template <class T>
+  static T convert(std::string_view name, std::string text) {
+    if constexpr (std::is_arithmetic_v<T>) {
+      T value{};
+      const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+      if (error != std::errc() || end != text.data() + text.size()) {
+        throw StatusError(400, "'" + std::string(name) + "' is not a number in range");
+      }
+      return value;
+    } else {
+      return text;
+    }
+  }
+  std::string variable_text(std::string_view name) const;
+
+  std::string head_;  // What the views refer to.
+  std::string body_;
+  std::vector<Header> headers_;
+  std::string_view method_;
+  std::string_view target_;
+  std::string_view path_;
+  std::string_view query_;
+  const detail::RoutePattern* pattern_ = nullptr;
+};
+
+}  // namespace eleventh

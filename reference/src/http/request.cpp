@@ -1,0 +1,49 @@
+#include "eleventh/http/request.h"
+
+#include "http/router.h"
+#include "http/text.h"
+
+namespace eleventh {
+
+using detail::take_until;
+
+std::optional<std::string_view> Request::header(std::string_view name) const {
+  for (const Header& header : headers_) {
+    if (detail::equal_ignoring_case(header.name, name)) return header.value;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string_view> Request::cookie(std::string_view name) const {
+  for (const Header& header : headers_) {
+    if (!detail::equal_ignoring_case(header.name, "Cookie")) continue;
+    for (std::string_view rest = header.value; !rest.empty();) {
+      std::string_view pair = take_until(rest, ';');
+      pair.remove_prefix(std::min(pair.find_first_not_of(' '), pair.size()));
+      if (take_until(pair, '=') == name) return pair;
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> Request::query_values(std::string_view name) const {
+  std::vector<std::string> values;
+  for (std::string_view rest = query_; !rest.empty();) {
+    std::string_view pair = take_until(rest, '&');
+    if (detail::percent_decode(take_until(pair, '='), true) == name) {
+      values.push_back(detail::percent_decode(pair, true));
+    }
+  }
+  return values;
+}
+
+std::string Request::variable_text(std::string_view name) const {
+  const std::optional<std::string_view> text =
+      pattern_ != nullptr ? pattern_->extract(name, path_) : std::nullopt;
+  if (!text) throw std::logic_error("the route has no variable '" + std::string(name) + "'");
+  return detail::percent_decode(*text);
+}
+
+std::string_view Request::route() const { return pattern_ != nullptr ? pattern_->text : std::string_view(); }
+
+}  // namespace eleventh

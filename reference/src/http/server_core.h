@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+
+#include "eleventh/lifecycle/metrics.h"
+#include "eleventh/threads/virtual_thread.h"
+#include "http/listener.h"
+#include "http/session.h"
+#include "threads/platform_pool.h"
+
+namespace eleventh::detail {
+
+// A Server's state: it accepts connections, and sees their sessions through a pause or a stop.
+class ServerCore {
+ public:
+  ServerCore(Handler dispatcher, ServerOptions options);
+  ~ServerCore();
+
+  void stop();
+  void pause(const std::function<void()>& work);
+
+  const ServerStatus& status() const { return status_; }
+  uint16_t port() const { return port_; }
+  PlatformPool* platform_pool() { return platform_pool_.get(); }
+
+  const Handler dispatch;
+  std::mutex sessions_mutex;
+  boost::intrusive::list<Session> sessions;
+
+ private:
+  void accept_connections();
+  void start_session(int descriptor);
+  void wake_sessions();
+  size_t busy_sessions();
+  // Waits for `done`, cutting off what is left at the drain limit. Returns how many requests that was.
+  size_t drain(const std::function<bool()>& done, Duration patience_after_cut);
+
+  ServerStatus status_;
+  uint16_t port_ = 0;
+  std::unique_ptr<PlatformPool> platform_pool_;
+  std::atomic<size_t> session_threads_ = 0;
+  Mutex changing_;  // One stop or pause at a time.
+  std::optional<Listener> listener_;
+  VirtualThread acceptor_;
+  MetricsSource metrics_;
+  std::optional<ShutdownEntry> shutdown_entry_;
+};
+
+}  // namespace eleventh::detail
