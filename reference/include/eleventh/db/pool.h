@@ -1,0 +1,82 @@
+// A pool of PostgreSQL connections: the thing that runs out first.
+//
+//   Pool pool({.url = "postgresql:///shop"});
+//   auto name = pool.query("select name from users where id = $1", id).one().get<std::string>(0);
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <memory>
+#include <string>
+
+#include "eleventh/db/cursor.h"
+#include "eleventh/db/transaction.h"
+#include "eleventh/lifecycle/shutdown.h"
+
+namespace eleventh {
+namespace detail {
+class Slots;
+}
+
+struct PoolOptions {
+  std::string url;  // A libpq URL or keyword string; what it leaves out comes from the PG* variables.
+  size_t size = 10;
+  // Zero waits for ever, in both.
+  Duration acquire_timeout = std::chrono::seconds(30);
+  Duration statement_timeout = std::chrono::seconds(60);  // Also what frees the slot of a frozen connection.
+  size_t prepared_statements = 256;  // For each connection; 0 behind a proxy that cannot.
+  std::string application_name;      // If not empty, overrides the URL's.
+  Shutdown* shutdown = nullptr;      // Null: the global one.
+};
+
+struct PoolStats {
+  size_t size;
+  size_t in_use;
+  size_t waiting;
+};
+
+// Thread-safe. Connections are opened as they are needed, and waiters are served in arrival order. Whatever
+// talks to the database parks, is a cancellation point unless it says otherwise, and throws the errors of
+// errors.h.
+class Pool {
+ public:
+  // Throws std::invalid_argument for a malformed URL or a size of 0.
+  explicit Pool(PoolOptions options);
+  ~Pool();
+
+  // Runs one statement, prepared on first use. Inside a transaction of this thread it joins that transaction;
+  // otherwise it borrows a connection and returns it at once.
+  template <class... Arguments>
+  Result query(std::string_view sql, const Arguments&... arguments) {
+    return query_with(sql, std::array<Parameter, sizeof...(Arguments)>{arguments...});
+  }
+  Result query_with(std::string_view sql, Parameters parameters);
+  // Several statements without parameters, all or none of which take effect.
+  void script(std::string_view sql);
+
+  Transaction begin();
+  bool in_transaction() const;
+  // Runs `task` once this thread's transaction has committed, or now if there is none. What it throws is
+  // logged.
+  void after_commit(Task task);
+
+  template <class... Arguments>
+  Cursor cursor(std::string_view sql, const Arguments&... arguments) {
+    return cursor_with(sql, std::array<Parameter, sizeof...(Arguments)>{arguments...});
+  }
+  Cursor cursor_with(std::string_view sql, Parameters parameters);
+
+  // These never park. close() fails waiters and later borrowers; connections in use close as they come back.
+  PoolStats stats() const;
+  const PoolOptions& options() const;
+  void close();
+
+ private:
+  template <class Statement>
+  Result run(const Statement& statement);
+
+  std::shared_ptr<detail::Slots> slots_;
+  ShutdownEntry shutdown_entry_;
+};
+
+}  // namespace eleventh

@@ -1,0 +1,235 @@
+#include "db/pg_connection.h"
+
+#include <fcntl.h>
+#include <poll.h>
+
+#include <boost/container/small_vector.hpp>
+#include <thread>
+
+#include "eleventh/threads/event.h"
+#include "eleventh/threads/offload.h"
+#include "eleventh/threads/this_thread.h"
+#include "threads/thread.h"
+
+namespace eleventh::detail {
+namespace {
+
+using namespace std::chrono_literals;
+using OwnedResult = std::unique_ptr<PGresult, decltype(&PQclear)>;
+
+constexpr const char* kWaitReason = "the database's answer";
+constexpr Duration kCancelPatience = 2s;
+
+std::string first_line(std::string_view message) {
+  return std::string(message.substr(0, message.find('\n')));
+}
+
+// Blocks, in the name lookup and the login's hashing as well as on the network.
+PGconn* connect(const PoolOptions& options) {
+  // The URL, as dbname, overrides what stands before it. Keep-alives find a vanished server within a minute.
+  const std::array keys{"connect_timeout",  "keepalives_idle",           "keepalives_interval",
+                        "keepalives_count", "fallback_application_name", "dbname",
+                        "application_name", "client_encoding",           static_cast<const char*>(nullptr)};
+  const std::array values{
+      "10", "30", "10", "3", "eleventh", options.url.c_str(), options.application_name.c_str(), "UTF8"};
+  return PQconnectdbParams(keys.data(), values.data(), 1);
+}
+
+auto texts_of(Parameters parameters) {
+  boost::container::small_vector<const char*, 8> texts;
+  for (const Parameter& parameter : parameters) texts.push_back(parameter.text());
+  return texts;
+}
+
+// The statement was changed or dropped behind our back.
+bool is_stale_statement(const DatabaseError& error) {
+  return error.sqlstate() == "0A000" || error.sqlstate() == "26000";
+}
+
+}  // namespace
+
+void PgConnection::check_url(const std::string& url) {
+  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> parsed(
+      PQconninfoParse(url.c_str(), nullptr), PQconninfoFree);
+  bool valid = parsed != nullptr;
+  // An unescaped "@" or "/" in a password moves part of it into fields that libpq's errors repeat.
+  for (const PQconninfoOption* option = parsed.get(); valid && option->keyword != nullptr; ++option) {
+    const std::string_view key = option->keyword;
+    const std::string_view value = option->val != nullptr ? option->val : "";
+    if (key == "port") valid = value.find_first_not_of("0123456789,") == std::string_view::npos;
+    if (key == "host" || key == "dbname") valid = value.find('@', 1) == std::string_view::npos;
+  }
+  if (!valid) {
+    throw std::invalid_argument(
+        "the database URL is malformed; write postgresql://user:password@host:port/name, with special "
+        "characters "
+        "percent-encoded");
+  }
+}
+
+PgConnection::PgConnection(const PoolOptions& options)
+    : options_(options), handle_(offload([&] { return connect(options); }), PQfinish) {
+  if (PQstatus(handle_.get()) != CONNECTION_OK || PQsetnonblocking(handle_.get(), 1) != 0) {
+    throw DatabaseUnavailable("cannot connect to the database: " + first_line(PQerrorMessage(handle_.get())));
+  }
+  PQsetNoticeReceiver(handle_.get(), [](void*, const PGresult*) {}, nullptr);
+  watch_from_this_carrier();
+  if (!descriptor_) throw DatabaseUnavailable("cannot connect to the database: out of file descriptors");
+}
+
+void PgConnection::watch_from_this_carrier() {
+  const int duplicate = fcntl(PQsocket(handle_.get()), F_DUPFD_CLOEXEC, 0);
+  if (duplicate >= 0) descriptor_ = std::make_unique<Descriptor>(duplicate);
+}
+
+bool PgConnection::hung_up() {
+  // libpq reports a killed connection as healthy until it has read both the last message and the end.
+  pollfd readable{descriptor_->fd(), POLLIN, 0};
+  while (!broken_ && poll(&readable, 1, 0) > 0) {
+    PQconsumeInput(handle_.get());
+    broken_ = PQstatus(handle_.get()) != CONNECTION_OK;
+    while (PGnotify* unwanted = PQnotifies(handle_.get())) PQfreemem(unwanted);
+  }
+  return broken_;
+}
+
+Result PgConnection::query(std::string_view sql, Parameters parameters) {
+  if (const auto known = prepared_.find(sql); known != prepared_.end()) {
+    try {
+      return execute(known->second, parameters);
+    } catch (const DatabaseError& error) {
+      if (!is_stale_statement(error)) throw;
+      prepared_.erase(known);
+      if (in_transaction()) throw;
+    }
+  }
+  if (options_.prepared_statements == 0) return query_unprepared(std::string(sql), parameters);
+  return execute(prepare(sql), parameters);
+}
+
+const std::string& PgConnection::prepare(std::string_view sql) {
+  if (prepared_.size() >= options_.prepared_statements && !(in_transaction() && transaction_failed())) {
+    prepared_.clear();
+    script("deallocate all");
+  }
+  std::string text(sql);
+  std::string name = "eleventh_" + std::to_string(++statements_named_);
+  round_trip([&] { return PQsendPrepare(handle_.get(), name.c_str(), text.c_str(), 0, nullptr); });
+  return prepared_[std::move(text)] = std::move(name);
+}
+
+Result PgConnection::execute(const std::string& name, Parameters parameters) {
+  const auto texts = texts_of(parameters);
+  return round_trip([&] {
+    return PQsendQueryPrepared(handle_.get(), name.c_str(), static_cast<int>(texts.size()), texts.data(),
+                               nullptr, nullptr, 0);
+  });
+}
+
+Result PgConnection::query_unprepared(const std::string& sql, Parameters parameters) {
+  const auto texts = texts_of(parameters);
+  return round_trip([&] {
+    return PQsendQueryParams(handle_.get(), sql.c_str(), static_cast<int>(texts.size()), nullptr,
+                             texts.data(), nullptr, nullptr, 0);
+  });
+}
+
+Result PgConnection::script(const std::string& sql) {
+  return round_trip([&] { return PQsendQuery(handle_.get(), sql.c_str()); });
+}
+
+template <class Send>
+Result PgConnection::round_trip(const Send& send) {
+  if (broken_) throw DatabaseUnavailable("the connection to the database was lost");
+  this_thread::check_cancelled();
+  if (!descriptor_->is_near()) watch_from_this_carrier();
+  if (send() == 0) {
+    if (PQstatus(handle_.get()) != CONNECTION_OK) fail_lost();
+    throw DatabaseError(first_line(PQerrorMessage(handle_.get())));
+  }
+  const Deadline deadline = deadline_after(forever_if_zero(options_.statement_timeout));
+  PGresult* last = nullptr;
+  try {
+    flush(deadline);
+    last = read_results(deadline);
+  } catch (const TimedOut&) {
+    abandon_statement();
+    throw DatabaseUnavailable(
+        "the database did not answer within the statement timeout; the statement may have run");
+  } catch (...) {
+    abandon_statement();
+    throw;
+  }
+  Result result(last);
+  if (PQresultStatus(last) != PGRES_FATAL_ERROR) return result;
+  // Only the primary message: the detail repeats the values of rows.
+  const char* message = PQresultErrorField(last, PG_DIAG_MESSAGE_PRIMARY);
+  const char* sqlstate = PQresultErrorField(last, PG_DIAG_SQLSTATE);
+  if (message == nullptr || sqlstate == nullptr) fail_lost();
+  throw DatabaseError(message, sqlstate);
+}
+
+void PgConnection::flush(Deadline deadline) {
+  for (int unsent = 0; (unsent = PQflush(handle_.get())) != 0;) {
+    // The server may not read on until we have read what it has to say.
+    if (unsent < 0 || PQconsumeInput(handle_.get()) == 0) fail_lost();
+    const Descriptor::Watch readable(*descriptor_, Ready::read);
+    const Descriptor::Watch writable(*descriptor_, Ready::write);
+    Thread::current().park("the database to read", deadline);
+    this_thread::check_cancelled();
+    if (Clock::now() >= deadline) throw TimedOut("");
+  }
+}
+
+PGresult* PgConnection::read_results(Deadline deadline) {
+  OwnedResult last(nullptr, PQclear);
+  while (true) {
+    while (PQisBusy(handle_.get()) != 0) {
+      // TLS can hold decrypted bytes that the socket no longer signals.
+      if (PQsslInUse(handle_.get()) != 0 && PQconsumeInput(handle_.get()) != 0 &&
+          PQisBusy(handle_.get()) == 0)
+        break;
+      if (!descriptor_->wait(Ready::read, kWaitReason, deadline)) throw TimedOut("");
+      if (PQconsumeInput(handle_.get()) == 0) fail_lost();
+    }
+    OwnedResult next(PQgetResult(handle_.get()), PQclear);
+    if (!next) break;
+    const ExecStatusType status = PQresultStatus(next.get());
+    if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT || status == PGRES_COPY_BOTH) {
+      broken_ = true;
+      throw DatabaseError("COPY to or from the client is not supported");
+    }
+    last = std::move(next);
+  }
+  if (PQstatus(handle_.get()) != CONNECTION_OK) fail_lost();
+  return last.release();
+}
+
+// Closing the connection would leave the statement running, and its backend counting against the database.
+void PgConnection::abandon_statement() noexcept {
+  if (broken_) return;
+  const CancelShield shield;
+  const Deadline deadline = deadline_after(kCancelPatience);
+  try {
+    // PQcancel blocks without limit on a frozen server, so it gets a thread that nobody waits for.
+    const auto delivered = std::make_shared<Event>();
+    std::thread([delivered, request = std::shared_ptr<PGcancel>(PQgetCancel(handle_.get()), PQfreeCancel)] {
+      std::array<char, 256> ignored{};
+      if (PQcancel(request.get(), ignored.data(), ignored.size()) != 0) delivered->set();
+    }).detach();
+    // A cancel that arrived late would hit the next borrower's statement.
+    if (!delivered->wait_until(deadline)) throw TimedOut("");
+    flush(deadline);
+    PQclear(read_results(deadline));
+  } catch (const std::exception&) {
+    broken_ = true;
+  }
+}
+
+void PgConnection::fail_lost() {
+  broken_ = true;
+  throw DatabaseUnavailable("the connection to the database was lost, and the statement may have run: " +
+                            first_line(PQerrorMessage(handle_.get())));
+}
+
+}  // namespace eleventh::detail

@@ -1,0 +1,191 @@
+#include "db/slots.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "eleventh/threads/log.h"
+#include "eleventh/threads/this_thread.h"
+#include "threads/thread.h"
+
+namespace eleventh::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr size_t kLargestPool = 10'000;
+constexpr size_t kMostHoldersListed = 20;
+
+PoolOptions checked(PoolOptions options) {
+  if (options.size == 0 || options.size > kLargestPool)
+    throw std::invalid_argument("a pool's size must be from 1 to 10000");
+  PgConnection::check_url(options.url);
+  return options;
+}
+
+}  // namespace
+
+Slots::Slots(PoolOptions options)
+    : options_(checked(std::move(options))),
+      slots_(options_.size),
+      metrics_([this](MetricsWriter& out) { write_metrics(out); }) {
+  const std::lock_guard lock(mutex_);
+  for (Slot& slot : slots_) free_.push_back(&slot);
+}
+
+Slots::Slot& Slots::acquire(bool& fresh) {
+  this_thread::check_cancelled();
+  Thread& self = Thread::current();
+  const Deadline asked = Clock::now();
+  std::unique_lock lock(mutex_);
+  if (closed_) throw DatabaseUnavailable("the pool is closed");
+  Slot* slot = nullptr;
+  fresh = free_.empty();
+  if (fresh) {
+    slot = &wait_for_slot(lock, asked);
+  } else {
+    slot = free_.back();
+    free_.pop_back();
+  }
+  slot->holder = &self;
+  slot->activity = self.activity.empty() ? self.name : self.activity;
+  slot->since = fresh ? Clock::now() : asked;
+  waits_.record(slot->since - asked);
+  self.connections_held.fetch_add(1, std::memory_order_relaxed);
+  return *slot;
+}
+
+Slots::Slot& Slots::wait_for_slot(std::unique_lock<std::mutex>& lock, Deadline since) {
+  Thread& self = Thread::current();
+  if (mark_waiting(self, true) == slots_.size()) {
+    mark_waiting(self, false);
+    throw PoolDeadlock(
+        fmt::format("pool deadlock: all {} connections are held by threads that are waiting for another; "
+                    "inside a cursor's loop, "
+                    "begin a transaction first so that both share one\n{}",
+                    slots_.size(), describe_holders()));
+  }
+  try {
+    const Deadline deadline = deadline_after(forever_if_zero(options_.acquire_timeout), since);
+    if (!waiters_.wait(lock, "a database connection from the pool", deadline)) {
+      mark_waiting(self, false);
+      fail_timeout(lock);
+    }
+  } catch (const Cancelled&) {
+    mark_waiting(self, false);
+    throw;
+  }
+  const auto mine = std::ranges::find(handed_over_, &self, &Slot::holder);
+  if (mine == handed_over_.end()) throw DatabaseUnavailable("the pool is closed");
+  Slot& slot = **mine;
+  handed_over_.erase(mine);
+  return slot;
+}
+
+// Returns how many slots belong to waiters, if `holder` has any slot at all.
+size_t Slots::mark_waiting(const Thread& holder, bool waits) {
+  if (holder.connections_held.load(std::memory_order_relaxed) == 0) return 0;
+  for (Slot& slot : slots_) {
+    if (slot.holder == &holder) slot.holder_waits = waits;
+  }
+  return std::ranges::count_if(slots_, &Slot::holder_waits);
+}
+
+void Slots::release(Slot& slot) {
+  std::unique_ptr<PgConnection> unwanted;
+  const std::lock_guard lock(mutex_);
+  if (closed_) unwanted = std::move(slot.connection);
+  slot.holder->connections_held.fetch_sub(1, std::memory_order_relaxed);
+  slot.holder_waits = false;
+  slot.holder = waiters_.wake_one();
+  if (slot.holder != nullptr) {
+    mark_waiting(*slot.holder, false);
+    handed_over_.push_back(&slot);
+  } else if (slot.connection) {
+    free_.push_back(&slot);
+  } else {
+    free_.push_front(&slot);
+  }
+}
+
+void Slots::fail_timeout(std::unique_lock<std::mutex>& lock) {
+  ++timeouts_;
+  const std::string message = fmt::format("no database connection came free within {:g} s: all {} are in use",
+                                          to_seconds(options_.acquire_timeout), slots_.size());
+  // Waiters time out in crowds, and one list serves them all.
+  if (Clock::now() >= next_report_) {
+    next_report_ = deadline_after(1s);
+    const std::string report =
+        fmt::format("{}, and {} more wait. The holders:\n{}", message, waiters_.size(), describe_holders());
+    lock.unlock();
+    log(LogLevel::warning, report);
+  }
+  throw PoolTimeout(message);
+}
+
+std::string Slots::describe_holders() const {
+  std::vector<const Slot*> held;
+  held.reserve(slots_.size());
+  for (const Slot& slot : slots_) held.push_back(&slot);
+  std::ranges::sort(held, {}, &Slot::since);
+  held.resize(std::min(held.size(), kMostHoldersListed));
+  std::string text;
+  for (const Slot* slot : held) {
+    text += fmt::format("{} for {:.1f} s\n", slot->activity.empty() ? "(unnamed thread)" : slot->activity,
+                        to_seconds(Clock::now() - slot->since));
+  }
+  return text;
+}
+
+PoolStats Slots::stats() const {
+  const std::lock_guard lock(mutex_);
+  return {slots_.size(), slots_.size() - free_.size(), waiters_.size()};
+}
+
+void Slots::close() {
+  const std::lock_guard lock(mutex_);
+  closed_ = true;
+  waiters_.wake_all();
+  for (Slot* slot : free_) slot->connection.reset();
+}
+
+void Slots::write_metrics(MetricsWriter& out) const {
+  const PoolStats now = stats();
+  const MetricsWriter::Labels pool{
+      {"pool", options_.application_name.empty() ? std::string_view("default") : options_.application_name}};
+  out.gauge("eleventh_pool_size", "Slots of the pool.", static_cast<double>(now.size), pool);
+  out.gauge("eleventh_pool_in_use", "Slots that are held.", static_cast<double>(now.in_use), pool);
+  out.gauge("eleventh_pool_waiting", "Threads waiting for a slot.", static_cast<double>(now.waiting), pool);
+  out.counter("eleventh_pool_timeouts_total", "Waits that reached the acquire timeout.",
+              static_cast<double>(timeouts_), pool);
+  out.histogram("eleventh_pool_wait_seconds", "Time taken to get a slot.", waits_, pool);
+}
+
+Lease::Lease(Slots& slots) : slots_(slots) {
+  bool fresh = false;
+  slot_ = &slots.acquire(fresh);
+  std::unique_ptr<PgConnection>& connection = slot_->connection;
+  if (connection && !fresh && connection->hung_up()) connection.reset();
+  if (connection) return;
+  try {
+    connection = std::make_unique<PgConnection>(slots.options());
+  } catch (...) {
+    slots.release(*slot_);
+    throw;
+  }
+}
+
+Lease::~Lease() {
+  if (!connection().broken() && connection().in_transaction()) {
+    const CancelShield shield;
+    try {
+      connection().script("rollback");
+    } catch (const std::exception&) {
+      // Closing the connection rolls back too.
+    }
+  }
+  if (connection().broken() || connection().in_transaction()) slot_->connection.reset();
+  slots_.release(*slot_);
+}
+
+}  // namespace eleventh::detail
