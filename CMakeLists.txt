@@ -17,6 +17,7 @@ if(ELEVENTH_PROGRAMS)
 endif()
 
 # The library.
+add_subdirectory(reference)
 
 if(ELEVENTH_PROGRAMS)
   # The load generator.
@@ -25,6 +26,7 @@ if(ELEVENTH_PROGRAMS)
   # The conformance suite.
 
   # What they are run against.
+  add_subdirectory(fixtures/reference)
 
   # Benchmarks.
 endif()
