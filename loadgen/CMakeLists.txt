@@ -25,3 +25,8 @@ install(TARGETS eleventh-loadgen)
 foreach(target eleventh_loadgen_client eleventh_loadgen eleventh-loadgen)
   eleventh_target(${target})
 endforeach()
+
+add_subdirectory(fuzz)
+if(ELEVENTH_TESTS)
+  add_subdirectory(tests)
+endif()

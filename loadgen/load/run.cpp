@@ -86,13 +86,15 @@ class Collector {
   std::exception_ptr failure_;
 };
 
-void wait_for_start(std::chrono::system_clock::time_point start, Progress& progress) {
-  const Duration ahead = start - std::chrono::system_clock::now();
-  if (ahead < -1s) {
+void check_not_past(std::chrono::system_clock::time_point start) {
+  if (const Duration ago = std::chrono::system_clock::now() - start; ago > 1s) {
     throw UsageError(fmt::format("--start-at was {} ago; choose a later time, and check this machine's clock",
-                                 to_text(-ahead)));
+                                 to_text(ago)));
   }
-  progress.line(fmt::format("  starting in {}", to_text(std::max<Duration>(ahead, 0s))));
+}
+
+void wait_for_start(std::chrono::system_clock::time_point start, Progress& progress) {
+  progress.line("  waiting for --start-at");
   for (auto now = std::chrono::system_clock::now(); now < start && !interrupted();
        now = std::chrono::system_clock::now()) {
     std::this_thread::sleep_for(std::min<Duration>(start - now, 100ms));
@@ -102,6 +104,9 @@ void wait_for_start(std::chrono::system_clock::time_point start, Progress& progr
 }  // namespace
 
 RunResult run_load(const RunOptions& options, Progress& progress) {
+  if (options.start_at) {
+    check_not_past(*options.start_at);
+  }
   const Target target(options.request);
   send_trial(target, 2s);
   if (options.start_at) {

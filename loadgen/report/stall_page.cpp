@@ -49,6 +49,9 @@ std::string headline_of(const StallResult& result) {
     case Mode::kBurst:
       return fmt::format("No limit found: bursts of up to {} completed.", count_of(reached, "request"));
     default:
+      if (result.only_connections) {
+        return fmt::format("No limit found on idle connections: {} stayed open at once.", reached);
+      }
       return fmt::format("No limit found: nobody stalled with {} at once.", count_of(reached, "user"));
   }
 }

@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <array>
 #include <boost/url/encode.hpp>
-#include <boost/url/parse.hpp>
+#include <boost/url/pct_string_view.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
+#include <charconv>
+#include <cstdint>
 
 #include "loadgen/base/errors.h"
 #include "loadgen/base/text.h"
@@ -37,6 +39,31 @@ std::string encode_target(std::string_view typed) {
   return target.starts_with('/') ? target : '/' + target;
 }
 
+// Boost.URL 1.81 would read the host 10.0.0.1.example as 10.0.0.1, and wrap a port past 65535.
+void split_authority(std::string_view authority, Url& url) {
+  if (const auto at = authority.rfind('@'); at != kNone) {
+    const auto encoded = urls::make_pct_string_view({authority.data(), at});
+    url.credentials = encoded ? encoded->decode() : std::string(authority.substr(0, at));
+    url.credentials += authority.find(':') < at ? "" : ":";
+    authority.remove_prefix(at + 1);
+  }
+  const bool bracketed = authority.starts_with('[');
+  const std::string_view host =
+      authority.substr(0, bracketed ? authority.find(']') + 1 : authority.find(':'));
+  const std::string_view port = authority.substr(host.size());
+  url.authority = authority;
+  url.host = to_lower(bracketed && host.size() > 2 ? host.substr(1, host.size() - 2) : host);
+  std::uint16_t number = url.tls() ? 443 : 80;
+  const bool port_valid =
+      port.empty() || (port.front() == ':' && std::from_chars(port.begin() + 1, port.end(), number) ==
+                                                  std::from_chars_result{port.end(), {}});
+  const char* allowed = bracketed ? "0123456789abcdef:." : "0123456789abcdefghijklmnopqrstuvwxyz-._";
+  if (!port_valid || number == 0 || url.host.empty() || url.host.find_first_not_of(allowed) != kNone) {
+    throw UsageError("the URL has no valid host and port; write it as http://localhost:8080/path");
+  }
+  url.port = std::to_string(number);
+}
+
 }  // namespace
 
 Url Url::parse(std::string_view text) {
@@ -51,21 +78,8 @@ Url Url::parse(std::string_view text) {
     throw UsageError("the URL must start with http://, https://, ws:// or wss://");
   }
   const auto path_at = std::min(text.find_first_of("/?"), text.size());
-  const std::string origin = fmt::format("http://{}", text.substr(0, path_at));
-  const auto parsed = urls::parse_uri(origin);
-  if (!parsed || parsed->encoded_host().empty() || (parsed->has_port() && parsed->port_number() == 0)) {
-    throw UsageError("the URL has no valid host and port; write it as http://localhost:8080/path");
-  }
-  url.host = to_lower(parsed->host_address());
-  url.port = url.tls() ? "443" : "80";
-  if (parsed->has_port()) {
-    url.port = std::to_string(parsed->port_number());
-  }
-  url.authority = std::string(parsed->encoded_host_and_port());
   url.target = encode_target(text.substr(path_at));
-  if (parsed->has_userinfo()) {
-    url.credentials = parsed->user() + ':' + parsed->password();
-  }
+  split_authority(text.substr(0, path_at), url);
   return url;
 }
 

@@ -44,8 +44,8 @@ Burst send(Experiment& experiment, int size, Duration longest) {
   return burst;
 }
 
-bool recovers(Experiment& experiment, int size) {
-  const Instant deadline = Clock::now() + experiment.options().recovery + experiment.normal();
+bool recovers(Experiment& experiment, int size, Duration usual_gap) {
+  const Instant deadline = Clock::now() + experiment.options().recovery + usual_gap;
   while (send(experiment, size, deadline - Clock::now()).unserved > 0) {
     experiment.pause(250ms);
     if (Clock::now() >= deadline) {
@@ -56,9 +56,9 @@ bool recovers(Experiment& experiment, int size) {
 }
 
 // A limit hits a larger burst harder, or at least freezes it. A stray error does neither.
-bool fails_again(Experiment& experiment, int largest, int size) {
+bool fails_again(Experiment& experiment, int largest, int size, Duration usual_gap) {
   const int larger = std::min(2 * size, experiment.options().max);
-  const Burst burst = send(experiment, larger, experiment.limit());
+  const Burst burst = send(experiment, larger, experiment.limit() + usual_gap * larger / largest);
   const bool froze = experiment.users().waiting() == 0 && burst.longest_gap > 5 * experiment.normal() + 100ms;
   return burst.unserved > 0 && (2 * burst.unserved >= larger - largest || froze);
 }
@@ -83,19 +83,23 @@ void send_bursts(Experiment& experiment) {
   const Instant start = Clock::now();
   const int max = experiment.options().max;
   int& largest = experiment.result().reached;
+  // Requests that take turns, at a CPU or for several queries, all finish late together. So the gap that the
+  // largest good burst had is allowed for, in proportion.
+  Duration usual_gap = baseline.took;
   for (int size = largest = 1; size < max;) {
     size = std::min(next_size(size, Clock::now() - start), max);
     const Instant sent = Clock::now();
-    const Burst burst = send(experiment, size, experiment.limit());
+    const Burst burst = send(experiment, size, experiment.limit() + usual_gap * size / largest);
     if (burst.unserved == 0) {
       largest = size;
+      usual_gap = burst.longest_gap;
       continue;
     }
     experiment.narrator().say(fmt::format("burst of {}", size), fmt::format("{} not served", burst.unserved));
     experiment.record_block(experiment.who_is_blocked(users, sent, experiment.limit()));
     experiment.keep_timeline();
-    const bool recovered = recovers(experiment, largest);
-    if (!recovered || fails_again(experiment, largest, size)) {
+    const bool recovered = recovers(experiment, largest, usual_gap);
+    if (!recovered || fails_again(experiment, largest, size, usual_gap)) {
       experiment.note(fmt::format("A burst of {} completed; of {}, {} did not. It can depend on timing.",
                                   largest, size, burst.unserved));
       experiment.conclude_limit(largest, recovered);

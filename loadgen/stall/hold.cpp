@@ -46,7 +46,8 @@ class Hold {
         experiment_->conclude_limit(*cap, recovers(*cap, by_probe, deadline));
         return;
       }
-      experiment_->retract("more users were served after that, so it was a pause and no limit");
+      experiment_->retract(
+          "more users were served after that, so it was a pause, or one full instance among several");
     }
   }
 
@@ -90,6 +91,7 @@ class Hold {
           "the response ends at once and the server closes the connection, so users hold nothing. "
           "Aim at a stream, or use sweep, --mode repeat or --mode burst");
     }
+    experiment_->result().only_connections = true;
     experiment_->note(
         "The response ends at once, so users held only their idle connections. For a pool behind "
         "short requests use sweep, --mode repeat or --mode burst.");
@@ -188,12 +190,17 @@ class Hold {
       record(release);
     }
 
-    // Where data comes at the server's own pace, newcomers must outwait the waiter.
+    // Several come, since one may hang by chance or go to a full instance while another has room.
+    for (int newcomers = std::clamp(level / 2, 2, 8); newcomers > 0 || users_->present() <= level + 1;
+         --newcomers) {
+      users_->add();
+    }
+    // Where data comes at the server's own pace, and few users have shown that pace, they must outwait the
+    // waiter.
     const Duration waited = waiter != nullptr && waiter->served ? waiter->wait(left_at) : 0s;
-    const bool paced = experiment_->normal() > 25ms;
-    const Duration longest = std::max(experiment_->limit(), paced ? waited * 5 / 4 : 0s);
-    const int target = std::max(level + 2, users_->present() + 1);
-    const Ramp::Outcome again = Ramp::run(*experiment_, {.target = target, .longest = longest, .waiters = 2});
+    const bool pace_unknown = experiment_->normal() > 25ms && level < 8;
+    const Duration longest = std::max(experiment_->limit(), pace_unknown ? waited * 5 / 4 : 0s);
+    const Ramp::Outcome again = Ramp::run(*experiment_, {.target = level + 1, .longest = longest});
     if (again.end == End::kReached || (again.end == End::kUserBlocked && again.level > level)) {
       experiment_->accept_as_normal(waited);
       drop_waiters();
@@ -276,12 +283,21 @@ class Hold {
     if (probe != nullptr) {
       probe->clear();
     }
+    // A server that notices late spends that long on each waiter whom we abandon. That is our doing.
+    const Duration notice = experiment_->result().release.value_or(Release{}).after.value_or(0s);
+    deadline += experiment_->normal() + notice * ((users_->waiting() + cap - 1) / cap);
     users_->leave_all();
     experiment_->keep_timeline();
-    deadline += experiment_->normal();
+    // Where users were kept out by chance before, exactly `cap` of them might be again.
+    for (int spare = experiment_->has_retracted() && !by_probe ? cap + std::min(cap, 64) : 0; spare > 0;
+         --spare) {
+      users_->add();
+    }
     // The probe needs the last slot for itself.
-    const Ramp::Plan plan{
-        .target = by_probe ? cap - 1 : cap, .longest = deadline - Clock::now(), .deadline = deadline};
+    const Ramp::Plan plan{.target = by_probe ? cap - 1 : cap,
+                          .longest = deadline - Clock::now(),
+                          .deadline = deadline,
+                          .waiters = 64};
     if (Ramp::run(*experiment_, plan).end != End::kReached) {
       return false;
     }

@@ -28,30 +28,34 @@ int ProbeGate::level() const {
 }
 
 Duration ProbeGate::settle_time() const {
-  if (careful_) {
+  // Among streams that keep ending, a long wait would never pass undisturbed.
+  if (careful_ && experiment_->users().ever_ended() == 0) {
     return 100ms;
   }
-  return cleared_ < kCommonCaps ? 15ms : 500us;
+  return careful_ || cleared_ < kCommonCaps ? 15ms : 500us;
 }
 
 void ProbeGate::advance(Instant now) {
-  const int present = experiment_->users().present();
+  const Crowd& users = experiment_->users();
   if (asked_at_ && probe_->ever_served() > served_before_) {
-    // A stream that ended meanwhile may be what let the probe in.
-    cleared_ = std::max(cleared_, std::min(level(), present));
+    // A stream that ended meanwhile may be what let the probe in, so then it is tried again.
+    if (users.ever_ended() == ended_before_ && users.present() >= level()) {
+      cleared_ = level();
+      probe_->clear();
+    }
     const Duration took = now - *asked_at_;
     probe_time_ = probe_time_ == 0s ? took : std::min(probe_time_, took);
     asked_at_.reset();
-    probe_->clear();
   }
   if (asked_at_) {
     if (probe_->waiting() == 0 && now >= probe_->retry_at()) {
       probe_->add();
     }
-  } else if (passed() || present < level()) {
+  } else if (passed() || users.present() < level()) {
     due_.reset();
   } else if (!due_) {
     due_ = now + settle_time();
+    ended_before_ = users.ever_ended();
   } else if (now >= *due_) {
     due_.reset();
     asked_at_ = now;

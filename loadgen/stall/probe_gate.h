@@ -38,6 +38,7 @@ class ProbeGate {
   bool careful_;
   int cleared_;
   int served_before_ = 0;
+  int ended_before_ = 0;
   Duration probe_time_{};
   std::optional<Instant> due_;
   std::optional<Instant> asked_at_;

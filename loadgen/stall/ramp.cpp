@@ -16,7 +16,7 @@ Ramp::Ramp(Experiment& experiment, const Plan& plan)
 
 Ramp::Outcome Ramp::climb() {
   for (Instant now = start_; !reached(now);) {
-    if (now >= std::min(grew_at_ + plan_.longest, plan_.deadline)) {
+    if (now >= std::min(grew_at_ + plan_.longest + slowdown(), plan_.deadline)) {
       return judge(now);
     }
     constexpr int kMostBetweenPolls = 16;
@@ -38,6 +38,12 @@ Ramp::Outcome Ramp::climb() {
   return {End::kReached, users_->served(), grew_at_};
 }
 
+// A service that has been getting slower with its users, and still served them, is given that much longer.
+Duration Ramp::slowdown() const {
+  const bool counts = plan_.first && users_->ever_ended() == 0;
+  return counts ? 2 * std::max<Duration>(users_->slowest_service() - experiment_->normal(), 0s) : 0s;
+}
+
 void Ramp::observe(Instant now, Duration elapsed) {
   const int cleared = plan_.gate != nullptr ? plan_.gate->cleared() : 0;
   if (users_->served() > best_ || cleared > best_cleared_) {
@@ -47,6 +53,7 @@ void Ramp::observe(Instant now, Duration elapsed) {
     grew_at_ = now;
     inspected_ = false;
     time_at_level_.clear();
+    probe_kept_out_ = 0s;
   }
   const Trace* waiter = users_->longest_waiting();
   const Trace* refused = users_->last_refused();
@@ -54,6 +61,10 @@ void Ramp::observe(Instant now, Duration elapsed) {
   if ((waiter != nullptr && now - waiter->started > late) ||
       (refused != nullptr && refused->gone >= grew_at_)) {
     time_at_level_[users_->served()] += elapsed;
+  }
+  if (const auto probed = plan_.gate != nullptr ? plan_.gate->asked_at() : std::nullopt;
+      probed && now - *probed > late) {
+    probe_kept_out_ += elapsed;
   }
 }
 
@@ -98,7 +109,7 @@ Instant Ramp::next_arrival(Instant now) const {
     return Instant::max();
   }
   const Trace* waiter = users_->longest_waiting();
-  if (waiter == nullptr || users_->waiting() < plan_.waiters) {
+  if (waiter == nullptr || (users_->waiting() < plan_.waiters && !users_->congested())) {
     return users_->retry_at();
   }
   const Duration usual = std::max(experiment_->normal(), users_->slowest_service());
@@ -126,7 +137,7 @@ Ramp::Outcome Ramp::judge(Instant now) const {
   if ((kept_out > flat / 4 || late_refusal) && usual.second > kept_out / 2) {
     return {End::kUserBlocked, usual.first, grew_at_};
   }
-  if (plan_.gate != nullptr && plan_.gate->asked_at() && users_->present() >= plan_.gate->level()) {
+  if (plan_.gate != nullptr && probe_kept_out_ > flat / 4) {
     return {End::kProbeBlocked, plan_.gate->level(), grew_at_};
   }
   return {best_ >= plan_.target && kept_out < flat / 4 ? End::kReached : End::kUnsteady, best_, grew_at_};

@@ -21,7 +21,7 @@ class Ramp {
     Instant deadline = Instant::max();
     ProbeGate* gate = nullptr;
     bool first = false;  // Start gently, and look at the control route when users are kept out.
-    int waiters = 1;     // Users who may always wait side by side.
+    int waiters = 1;     // Users who may wait side by side, however long.
   };
 
   enum class End : std::uint8_t {
@@ -43,6 +43,7 @@ class Ramp {
   Ramp(Experiment& experiment, const Plan& plan);
 
   Outcome climb();
+  [[nodiscard]] Duration slowdown() const;
   void observe(Instant now, Duration elapsed);
   void inspect(Instant now);
   [[nodiscard]] bool reached(Instant now);
@@ -61,6 +62,7 @@ class Ramp {
   int losses_before_;
   bool inspected_ = false;
   bool past_gate_ = false;
+  Duration probe_kept_out_{};
   std::map<int, Duration> time_at_level_;  // Since grew_at_, while a user was kept out.
 };
 

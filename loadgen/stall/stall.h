@@ -92,6 +92,7 @@ struct StallResult {
   std::vector<std::string> notes;
   Instant started;
   Duration elapsed{};
+  bool only_connections = false;  // The response ends at once, so users held nothing else.
   bool interrupted = false;
 };
 

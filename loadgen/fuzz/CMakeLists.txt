@@ -1,0 +1,3 @@
+foreach(parser curl response stream)
+  eleventh_fuzzer(loadgen_${parser}_fuzzer SOURCES ${parser}_fuzzer.cpp LIBRARIES eleventh_loadgen_client)
+endforeach()

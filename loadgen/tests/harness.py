@@ -1,0 +1,137 @@
+"""Starts servers, runs eleventh-loadgen, and runs a file's test_ functions a few at a time."""
+
+import concurrent.futures
+import contextlib
+import ctypes
+import json
+import os
+import pathlib
+import signal
+import socket
+import socketserver
+import subprocess
+import sys
+import tempfile
+import threading
+import traceback
+
+ROOT = pathlib.Path(__file__).resolve().parents[2]
+BUILD = pathlib.Path(os.environ.get("ELEVENTH_BUILD", ROOT / "build"))
+LOADGEN = BUILD / "bin/eleventh-loadgen"
+TEST_SERVER = BUILD / "tests/loadgen_test_server"
+OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
+
+_prctl = ctypes.CDLL(None).prctl
+
+
+@contextlib.contextmanager
+def started(*command, **options):
+    """The process ends with the block, or with this one if that is killed."""
+    set_parent_death_signal = 1
+    with subprocess.Popen([str(word) for word in command], stdout=subprocess.PIPE, text=True,
+                          preexec_fn=lambda: _prctl(set_parent_death_signal, signal.SIGKILL),
+                          **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextlib.contextmanager
+def serving(*command):
+    """Gives the URL that ends the server's first line."""
+    with started(*command) as process:
+        yield process.stdout.readline().split()[-1]
+
+
+def faulty(*options):
+    return serving(sys.executable, "-B", ROOT / "fixtures/faulty/serve.py", *options)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@contextlib.contextmanager
+def scratch():
+    with tempfile.TemporaryDirectory(prefix="load gen ") as folder:
+        yield pathlib.Path(folder)
+
+
+@contextlib.contextmanager
+def scripted(answer, host="127.0.0.1", tls=None):
+    """Calls answer(request_bytes, socket) for each request, and closes the connection if it returns False.
+    In place of a function, bytes are sent as they are."""
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            with contextlib.suppress(OSError):
+                self.request.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                peer = tls.wrap_socket(self.request, server_side=True) if tls else self.request
+                with peer.makefile("rb") as incoming:
+                    while request := read_request(incoming):
+                        if (answer(request, peer) if callable(answer) else peer.sendall(answer)) is False:
+                            break
+
+    class Server(socketserver.ThreadingTCPServer):
+        address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        daemon_threads = True
+        request_queue_size = 512
+
+    with Server((host, 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            address = f"[{host}]" if ":" in host else host
+            yield f"{'https' if tls else 'http'}://{address}:{server.server_address[1]}"
+        finally:
+            server.shutdown()
+
+
+def read_request(incoming):
+    head, length = b"", 0
+    while (line := incoming.readline()) != b"\r\n":
+        if not line:
+            return None
+        head += line
+        if line.lower().startswith(b"content-length:"):
+            length = int(line.split(b":")[1])
+    return head + b"\r\n" + incoming.read(length)
+
+
+def loadgen(*arguments, **options):
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    return subprocess.run([LOADGEN, *map(str, arguments)], capture_output=True, text=True, timeout=200,
+                          **options)
+
+
+def report(*arguments, **options):
+    """The JSON report, with the exit status as "exit"."""
+    finished = loadgen(*arguments, "--json", "-", **options)
+    assert finished.stdout, finished.stderr
+    return json.loads(finished.stdout) | {"exit": finished.returncode}
+
+
+def stall(url, *arguments):
+    """With less patience than the default, unless it is stated."""
+    patience = () if "--patience" in arguments else ("--patience", "700ms")
+    return report("stall", url, *patience, *arguments)
+
+
+def expect(found, **wanted):
+    brief = {key: value for key, value in found.items() if key not in ("users", "histograms")}
+    assert {key: found[key] for key in wanted} == wanted, f"wanted {wanted} in {brief}"
+
+
+def main(at_once=4):
+    """Most tests only wait, so they overlap. Names on the command line select some."""
+    tests = {name: test for name, test in vars(sys.modules["__main__"]).items()
+             if name.startswith("test_") and (name in sys.argv or len(sys.argv) == 1)}
+    with concurrent.futures.ThreadPoolExecutor(at_once) as pool:
+        outcomes = {name: pool.submit(test) for name, test in tests.items()}
+    failures = {name: outcome.exception() for name, outcome in outcomes.items() if outcome.exception()}
+    for name, failure in failures.items():
+        print("FAILED", name, "".join(traceback.format_exception(failure)), sep="\n")
+    print(f"{len(tests) - len(failures)} of {len(tests)} passed")
+    sys.exit(1 if failures or not tests else 0)

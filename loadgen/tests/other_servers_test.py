@@ -1,0 +1,75 @@
+"""stall on servers whose limits it knows nothing about."""
+
+import contextlib
+import os
+import shutil
+import socket
+import time
+
+from harness import TEST_SERVER, expect, faulty, free_port, main, scratch, serving, stall, started
+
+NGINX = """
+daemon off; master_process off; pid nginx.pid; error_log /dev/null;
+events {{}}
+http {{
+  access_log off;
+  client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
+  limit_conn_zone $binary_remote_addr zone=clients:1m;
+  server {{
+    listen 127.0.0.1:{port};
+    root .;
+    location /health {{ return 200; }}
+    location /limited {{ limit_conn clients 7; proxy_buffering off; proxy_pass {upstream}/hold-safe; }}
+    location /open {{ proxy_buffering off; proxy_pass {upstream}/hold-safe; }}
+    location /large {{ limit_conn clients 4; }}
+  }}
+}}
+"""
+
+
+@contextlib.contextmanager
+def nginx():
+    port = free_port()
+    with faulty() as upstream, scratch() as folder:
+        (folder / "nginx.conf").write_text(NGINX.format(port=port, upstream=upstream))
+        (folder / "large").write_bytes(b"x" * 20_000_000)
+        program = shutil.which("nginx", path=os.environ["PATH"] + ":/usr/sbin")
+        with started(program, "-p", folder, "-c", "nginx.conf", "-e", "/dev/null") as process:
+            while process.poll() is None:
+                with contextlib.suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
+                    break
+                time.sleep(0.02)
+            yield f"http://127.0.0.1:{port}"
+
+
+def test_the_thread_pool_of_cpp_httplib():
+    with serving(TEST_SERVER, "httplib", 12) as url:
+        found = stall(url + "/events", "--control", "/health")
+    expect(found, verdict="stall", cap=12, recovers=True, scope="server")
+
+
+def test_idle_connections_hold_the_threads_of_cpp_httplib():
+    with serving(TEST_SERVER, "httplib", 5) as url:
+        expect(stall(url + "/health"), verdict="stall", cap=5, recovers=True)
+
+
+def test_cpp_httplib_neither_leaks_nor_deadlocks():
+    with serving(TEST_SERVER, "httplib", 4) as url:
+        for path, mode in (("/events", "abort"), ("/health", "repeat"), ("/health", "burst")):
+            expect(stall(url + path, "--mode", mode, "--max", 30, "--patience", "3s"), verdict="no_limit")
+
+
+def test_limit_conn_of_nginx():
+    with nginx() as url:
+        found = stall(url + "/limited", "--control", "/health")
+        expect(found, verdict="rejects", cap=7, recovers=True, scope="resource")
+        expect(found["blocked"], status=503)
+        expect(stall(url + "/open", "--max", 100), verdict="no_limit")
+
+
+def test_slow_readers_of_a_file_from_nginx():
+    with nginx() as url:
+        expect(stall(url + "/large", "--mode", "slow-read"), verdict="rejects", cap=4, recovers=True)
+
+
+main(at_once=6)

@@ -1,0 +1,173 @@
+"""What real servers send, and what real requests need."""
+
+import asyncio
+import queue
+import socket
+import ssl
+import subprocess
+import threading
+
+import websockets
+
+from harness import OK, expect, free_port, loadgen, main, report, scratch, scripted, stall
+
+SHORT = ("-c", 2, "-d", "500ms")
+
+
+def succeeds(url, *arguments):
+    found = report("run", url, *SHORT, *arguments)
+    expect(found, exit=0, failed=0)
+    assert found["ok"] > 2
+    return found
+
+
+def refusal(url, *arguments):
+    found = report("run", url, *arguments)
+    expect(found, exit=3)
+    return found["error"]
+
+
+def requests_of(*arguments, path="/", **options):
+    """What the server got from a short run."""
+    seen = []
+    with scripted(lambda request, peer: seen.append(request) or peer.sendall(OK)) as url:
+        typed = [str(word).replace("URL", url + path) for word in arguments]
+        if "input" in options:
+            options["input"] = options["input"].replace("URL", url + path)
+        finished = loadgen("run", *typed, *SHORT, **options)
+    assert finished.returncode == 0, finished.stderr + finished.stdout
+    return set(seen)
+
+
+def test_interim_responses_chunks_and_trailers():
+    with scripted(b"HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\nHTTP/1.1 200 OK\r\n"
+                  b"Transfer-Encoding: chunked\r\n\r\n3;x=y\r\nabc\r\n0\r\nSum: 1\r\n\r\n") as url:
+        expect(succeeds(url), resent=0)
+
+
+def test_a_body_that_ends_with_the_connection():
+    with scripted(lambda _, peer: peer.sendall(b"HTTP/1.0 200 OK\r\n\r\nabc") or False) as url:
+        expect(succeeds(url), resent=0)
+
+
+def test_a_kept_alive_connection_that_closes_unannounced():
+    with scripted(lambda _, peer: peer.sendall(OK) or False) as url:
+        assert succeeds(url, "--data", "x=1")["resent"] > 0
+
+
+def test_head_has_no_body():
+    with scripted(b"HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\n") as url:
+        succeeds(url, "-X", "HEAD")
+
+
+def test_garbage_in_mid_run_fails_those_requests():
+    replies = iter([OK, OK, b"\x00\x01 not HTTP at all\r\n\r\n"])
+    with scripted(lambda _, peer: peer.sendall(next(replies, OK))) as url:
+        found = report("run", url, *SHORT)
+    expect(found, failed=1, exit=0)
+    assert "not valid HTTP" in next(iter(found["errors"]))
+
+
+def test_the_trial_names_what_is_wrong():
+    assert "connection refused" in refusal(f"http://127.0.0.1:{free_port()}")
+    for reply, cause in [(OK.replace(b"200", b"401"), "needs credentials"),
+                         (OK.replace(b"200", b"404"), "not found"),
+                         (b"HTTP/1.1 302 Found\r\nLocation: /login\r\n\r\n", "redirects to /login"),
+                         (b"SSH-2.0-OpenSSH\r\n", "not valid HTTP"),
+                         (OK[:-1], "closed mid-response")]:
+        seen = []
+        with scripted(lambda request, peer: seen.append(request) or peer.sendall(reply) or False) as url:
+            assert cause in refusal(url)
+            assert cause in stall(url)["reason"]
+        assert len(seen) == 2
+
+
+def test_endless_headers_and_chunk_lines_are_refused():
+    chunked = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
+    for start, filler in [(b"HTTP/1.1 200 OK\r\n", b"A: b\r\n"), (b"", b"HTTP/1.1 100 Continue\r\n\r\n"),
+                          (chunked + b"1;", b"x"), (chunked + b"0\r\n", b"A: b\r\n")]:
+        def answer(_, peer):
+            peer.sendall(start)
+            while True:
+                peer.sendall(filler * 100)
+
+        with scripted(answer) as url:
+            assert "64 KiB" in refusal(url)
+
+
+def test_host_names_and_ipv6():
+    with scripted(OK) as url:
+        succeeds(url.replace("http://127.0.0.1", "localhost"))
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        print("this machine has no IPv6 loopback, so that was not tried")
+        return
+    with scripted(OK, host="::1") as url:
+        succeeds(url)
+
+
+def test_https_is_verified_by_default():
+    with scratch() as folder:
+        certificate, key = folder / "certificate.pem", folder / "key.pem"
+        subprocess.run(["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=test",
+                        "-addext", "subjectAltName=DNS:localhost", "-keyout", key, "-out", certificate],
+                       check=True, capture_output=True)
+        (folder / "large").write_bytes(bytes(300_000))
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(certificate, key)
+        with scripted(b"HTTP/1.1 200 OK\r\nContent-Length: 99999\r\n\r\n" + bytes(99999), tls=tls) as url:
+            named = url.replace("127.0.0.1", "localhost")
+            assert "certificate not trusted" in refusal(named)
+            assert "mismatch" in refusal(url, "--cacert", certificate)
+            succeeds(named, "--cacert", certificate, "--data", f"@{folder / 'large'}")
+            succeeds(url, "--insecure")
+
+
+def test_each_user_gets_a_number_and_a_value():
+    with scratch() as folder:
+        (folder / "values").write_bytes('\ufeffa"b\r\n\r\né &\r\n'.encode())
+        seen = requests_of("URL", "-X", "PUT", "-H", "X-Token: {{value}}", "-b", "a=1", "-b", "b=2", "--data",
+                           '{"name": "{{value}}"}', "--values", folder / "values",
+                           path="/{{user}}?v={{value}}")
+    first, second = (request.decode() for request in sorted(seen))
+    assert first.startswith("PUT /1?v=a%22b HTTP/1.1\r\n") and first.endswith('\r\n\r\n{"name": "a\\"b"}')
+    assert second.startswith("PUT /2?v=%C3%A9%20%26 ") and "\r\nX-Token: é &\r\n" in second
+    assert "\r\nCookie: a=1; b=2\r\n" in first and "\r\nContent-Type: application/json\r\n" in first
+
+
+def test_a_curl_command_reads_the_same_however_it_was_saved():
+    command = "curl 'URL' \\\n  -H 'X-Name: Zoë' \\\n  -u me:secret --data-raw $'a\\nb'\n"
+    for text in (command, "\ufeff\r\n" + command.replace("\n", "\r\n") + "\r\n"):
+        (request,) = requests_of("--curl", "-", input=text)
+        assert request.startswith(b"POST / ") and request.endswith(b"Content-Length: 3\r\n\r\na\nb")
+        assert "X-Name: Zoë\r\n".encode() in request and b"Basic bWU6c2VjcmV0\r\n" in request
+
+
+def test_a_websocket_server_that_pings_and_wants_a_first_message():
+    ports = queue.Queue()
+
+    async def serve():
+        slots = asyncio.Semaphore(3)
+
+        async def handle(peer):
+            if (await peer.recv()).startswith("join " + "x" * 200):
+                await (await peer.ping())
+                async with slots:
+                    await peer.send("joined " * 100)
+                    await peer.wait_closed()
+
+        async def quietly(peer):
+            await asyncio.gather(handle(peer), return_exceptions=True)
+
+        async with websockets.serve(quietly, "127.0.0.1", 0) as server:
+            ports.put(server.sockets[0].getsockname()[1])
+            await asyncio.Future()
+
+    threading.Thread(target=lambda: asyncio.run(serve()), daemon=True).start()
+    url = f"ws://127.0.0.1:{ports.get(timeout=60)}"
+    expect(stall(url, "--data", "join " + "x" * 200), verdict="stall", cap=3, recovers=True)
+    assert "closed with code 1000" in stall(url, "--data", "other")["reason"]
+
+
+main()
