@@ -4,6 +4,8 @@
 #include "eleventh/db/lazy.h"
 #include "eleventh/db/pool.h"
 #include "eleventh/http/server.h"
+#include "eleventh/jobs/queue.h"
+#include "eleventh/jobs/scheduler.h"
 #include "eleventh/threads/condition_variable.h"
 #include "eleventh/threads/event.h"
 #include "eleventh/threads/log.h"
