@@ -27,9 +27,10 @@ class Generation {
   template <class T, class... Arguments>
   T& make(Arguments&&... arguments) {
     auto object = std::make_shared<T>(std::forward<Arguments>(arguments)...);
-    objects_.push_back(object);
+    keep(object);
     return *object;
   }
+  void keep(std::shared_ptr<void> object) { objects_.push_back(std::move(object)); }
 
   // Stops its parts and destroys its objects, each newest first, then logs the threads that are still there.
   // May park.

@@ -36,6 +36,8 @@ class Shutdown {
   std::vector<std::string> run(Id mark = 0);
   // The id of the last part added so far.
   Id mark() const;
+  // While the result is held, only the calling thread can run(). May park.
+  [[nodiscard]] std::unique_lock<Mutex> postpone() { return std::unique_lock(running_); }
 
  private:
   struct Part {

@@ -1,0 +1,20 @@
+// JSON in and out, with Boost.JSON. Apart from the other headers because it is slow to compile.
+//
+//   app.post("/echo", [](Exchange& x) { send_json(x, {{"got", read_json(x)}}); });
+#pragma once
+
+#include <boost/json/value.hpp>
+
+#include "eleventh/http/exchange.h"
+
+namespace eleventh {
+
+inline constexpr size_t kMaxJsonDepth = 64;
+
+// Throws a 415 unless the body is labelled as JSON, which a foreign page's form cannot do, and a 400 if it is
+// malformed or nested deeper than kMaxJsonDepth.
+boost::json::value read_json(const Exchange& exchange);
+// As Exchange::send, with the response's status.
+void send_json(Exchange& exchange, const boost::json::value& body);
+
+}  // namespace eleventh

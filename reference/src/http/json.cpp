@@ -1,0 +1,33 @@
+#include "eleventh/http/json.h"
+
+#include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
+
+#include "http/text.h"
+
+namespace eleventh {
+
+namespace json = boost::json;
+
+json::value read_json(const Exchange& exchange) {
+  std::string_view type = exchange.request().header("Content-Type").value_or("");
+  type = type.substr(0, type.find_first_of("; "));
+  if (!detail::equal_ignoring_case(type, "application/json") && !type.ends_with("+json")) {
+    throw StatusError(415, "the body must have Content-Type: application/json");
+  }
+  std::string_view text = exchange.request().body();
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  json::parse_options options;
+  options.max_depth = kMaxJsonDepth;
+  boost::system::error_code error;
+  json::value value = json::parse(text, error, {}, options);
+  if (error) throw StatusError(400, "the body is not valid JSON: " + error.message());
+  return value;
+}
+
+void send_json(Exchange& exchange, const json::value& body) {
+  exchange.response().header("Content-Type", "application/json");
+  exchange.send(json::serialize(body));
+}
+
+}  // namespace eleventh
