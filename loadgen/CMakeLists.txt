@@ -9,7 +9,8 @@ target_link_libraries(eleventh_loadgen_client PUBLIC Boost::url fmt::fmt PRIVATE
 
 add_library(eleventh_loadgen STATIC
   stall/burst.cpp stall/crowd.cpp stall/database.cpp stall/experiment.cpp stall/hold.cpp stall/leak.cpp
-  stall/narrator.cpp stall/probe_gate.cpp stall/ramp.cpp stall/stall.cpp stall/waves.cpp stall/wording.cpp
+  stall/narrator.cpp stall/probe_gate.cpp stall/proof.cpp stall/ramp.cpp stall/stall.cpp stall/waves.cpp
+  stall/wording.cpp
   load/histogram.cpp load/run.cpp load/series.cpp load/server_cpu.cpp load/sweep.cpp load/worker.cpp)
 target_link_libraries(eleventh_loadgen PUBLIC eleventh_loadgen_client PRIVATE PostgreSQL::PostgreSQL Threads::Threads)
 

@@ -53,7 +53,8 @@ def measure(command: list[str]) -> Usage:
 
 @contextlib.contextmanager
 def server(command: list[str], port: int) -> Iterator[str]:
-    with subprocess.Popen(["taskset", "-c", str(SERVER_CORE), *command], stdout=subprocess.DEVNULL) as process:
+    pinned = ["taskset", "-c", str(SERVER_CORE), *command]
+    with subprocess.Popen(pinned, stdout=subprocess.DEVNULL) as process:
         try:
             while process.poll() is None:
                 with contextlib.suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
@@ -75,7 +76,8 @@ def compare_speed(loadgen: str, url: str, folder: pathlib.Path, seconds: int, ro
     users, duration = str(CONNECTIONS), f"{seconds}s"
     # Each generator's command, and where its output has the requests a second.
     generators = {
-        "loadgen": ([loadgen, "run", url, "-c", users, "-d", duration, "--json", "-"], r'"ok_per_s": ([\d.]+)'),
+        "loadgen": ([loadgen, "run", url, "-c", users, "-d", duration, "--json", "-"],
+                    r'"ok_per_s": ([\d.]+)'),
         "wrk": (["wrk", "-t1", "-c", users, "-d", duration, url], r"Requests/sec:\s*([\d.]+)"),
         "hey": (["hey", "-cpus", "1", "-c", users, "-z", duration, url], r"Requests/sec:\s*([\d.]+)"),
         "k6": (["k6", "run", "--quiet", "--no-usage-report", "-u", users, "-d", duration, str(script)],
@@ -104,7 +106,8 @@ def measure_memory(loadgen: str, url: str, long_seconds: int) -> None:
         usage = measure([loadgen, "run", url, "-c", str(CONNECTIONS), "-d", f"{seconds}s"])
         print(f"run for {seconds} s: {usage.peak_mb:.1f} MB")
     port = free_port()
-    with server([sys.executable, "-B", str(ROOT / "fixtures/faulty/serve.py"), "--port", str(port)], port) as at:
+    service = [sys.executable, "-B", str(ROOT / "fixtures/faulty/serve.py"), "--port", str(port)]
+    with server(service, port) as at:
         usage = measure([loadgen, "stall", at + "hold-safe", "--max", str(STREAMS), "--json", "-"])
     print(f"{json.loads(usage.output)['reached']} held streams: {usage.peak_mb:.1f} MB")
 

@@ -16,7 +16,9 @@
 namespace eleventh::loadgen {
 namespace {
 
-const unsigned char* as_bytes(const char* text) { return reinterpret_cast<const unsigned char*>(text); }
+const unsigned char* as_bytes(std::string_view text) {
+  return reinterpret_cast<const unsigned char*>(text.data());
+}
 
 struct FileCloser {
   void operator()(std::FILE* file) const { (void)std::fclose(file); }
@@ -40,7 +42,7 @@ std::string to_lower(std::string_view text) {
 
 std::string to_base64(std::string_view bytes) {
   std::string text((bytes.size() + 2) / 3 * 4, '\0');
-  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()), as_bytes(bytes.data()),
+  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()), as_bytes(bytes),
                   static_cast<int>(bytes.size()));
   return text;
 }
@@ -62,7 +64,7 @@ std::string printable(std::string_view text) {
   std::string result;
   while (!text.empty()) {
     unsigned long code = 0;
-    const int length = UTF8_getc(as_bytes(text.data()), static_cast<int>(text.size()), &code);
+    const int length = UTF8_getc(as_bytes(text), static_cast<int>(text.size()), &code);
     const auto size = static_cast<std::size_t>(std::max(length, 1));
     if (length <= 0 || code > 0x10FFFF) {
       result += '?';

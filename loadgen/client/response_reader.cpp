@@ -21,6 +21,11 @@ class ResponseReader::Parser final : public http::basic_parser<false> {
   [[nodiscard]] int status() const { return head_.status; }
   [[nodiscard]] bool interim() const { return status() / 100 == 1 && status() != 101; }
 
+  // Beast 1.81 fails an assertion if the "0\r\n\r\n" of an empty chunked body comes in pieces.
+  [[nodiscard]] bool needs_more_than(std::size_t size) const {
+    return size < 5 && is_header_done() && chunked() && !seen_chunk_;
+  }
+
  private:
   using Text = beast::string_view;
   using Error = beast::error_code;
@@ -59,12 +64,15 @@ class ResponseReader::Parser final : public http::basic_parser<false> {
   void on_request_impl(http::verb /*verb*/, Text /*method*/, Text /*target*/, int /*version*/,
                        Error& /*error*/) override {}
   void on_body_init_impl(const boost::optional<std::uint64_t>& /*length*/, Error& /*error*/) override {}
-  void on_chunk_header_impl(std::uint64_t /*size*/, Text /*extensions*/, Error& /*error*/) override {}
+  void on_chunk_header_impl(std::uint64_t /*size*/, Text /*extensions*/, Error& /*error*/) override {
+    seen_chunk_ = true;
+  }
   void on_finish_impl(Error& /*error*/) override {}
 
   Sink* sink_;
   ResponseHead head_;
   bool compressed_ = false;
+  bool seen_chunk_ = false;
 };
 
 // Beast's parser serves one message, so each response gets a new one in the same memory.
@@ -109,6 +117,9 @@ ResponseReader::Status ResponseReader::parse(std::string_view& bytes) {
   std::optional<Parser>& slot = state_->parser;
   while (!bytes.empty() && !upgraded_) {
     Parser& parser = slot ? *slot : slot.emplace(*sink_, head_request_);
+    if (parser.needs_more_than(bytes.size())) {
+      return Status::kNeedMore;
+    }
     const bool in_head = !parser.is_header_done();
     beast::error_code error;
     const std::size_t used = parser.put(boost::asio::buffer(bytes.data(), bytes.size()), error);

@@ -34,6 +34,7 @@ struct Trace {
   std::optional<Instant> served;
   std::optional<Instant> gone;
   std::uint64_t deliveries = 0;  // Reads that brought data.
+  std::uint64_t body_bytes = 0;
   std::string failure;
 
   // The time that reaching `milestone` took.

@@ -106,6 +106,7 @@ void Visit::on_head(const ResponseHead& head) {
 }
 
 void Visit::on_body(std::string_view bytes) {
+  trace_.body_bytes += bytes.size();
   bool data = false;
   if (!trace_.messages) {
     data = !trim(bytes).empty();

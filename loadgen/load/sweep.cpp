@@ -12,7 +12,7 @@
 namespace eleventh::loadgen {
 namespace {
 
-Bottleneck blame(const Step& plateau) {
+Bottleneck blame(const Step& plateau, int knee) {
   if (plateau.tally.generator_saturated()) {
     return Bottleneck::kGenerator;
   }
@@ -21,7 +21,8 @@ Bottleneck blame(const Step& plateau) {
   }
   const auto [cores, machine] = *plateau.cpu;
   const bool machine_full = machine > 0.85;
-  if (cores < (machine_full ? 0.2 : 0.5)) {
+  // A server that is starved of CPU, or on a quota, uses little too. But not little for each user in service.
+  if (cores < (machine_full ? 0.2 : 0.5) && cores < 0.05 * knee) {
     return Bottleneck::kCap;
   }
   // One full core is all that an event loop or an interpreter lock can use.
@@ -47,7 +48,8 @@ class Sweep {
     if (!interrupted()) {
       locate_knee();
     }
-    if ((result_.interrupted = interrupted())) {
+    result_.interrupted = interrupted();
+    if (result_.interrupted) {
       result_.cap.reset();
       result_.bottleneck = Bottleneck::kNone;
     }
@@ -58,6 +60,9 @@ class Sweep {
   }
 
  private:
+  // Of a budget that is 36 s by default. Only refinement gives way to it.
+  [[nodiscard]] Duration time_left() const { return started_ + 45 * options_->step - Clock::now(); }
+
   // A full pool completes requests in waves, and a sharp-edged window would count one wave more or
   // less by chance. So the window's edges slope, over one service time.
   const Step& measure(int users, Duration least) {
@@ -138,7 +143,8 @@ class Sweep {
     // Both factors are measured again, and for longer if response times scatter.
     const Histogram& calm = steps_.lower_bound(knee / 4)->second.tally.ok;
     const bool scattered = calm.percentile(90) > calm.percentile(10) * 5 / 4 + 1ms;
-    const Duration longer = options_->step * (scattered ? 8 : 2);
+    const Duration longer = std::clamp(time_left() / 2 - 5 * result_.service_time, options_->step,
+                                       options_->step * (scattered ? 8 : 2));
     if (knee > most * 9 / 10 && !scattered) {
       return;
     }
@@ -152,7 +158,7 @@ class Sweep {
       return;
     }
     result_.plateau = plateau;
-    result_.bottleneck = blame(plateau);
+    result_.bottleneck = blame(plateau, knee);
     if (result_.bottleneck != Bottleneck::kGenerator) {
       result_.cap = scattered && result_.bottleneck == Bottleneck::kCap ? knee : round_bend(knee, plateau);
     }
@@ -161,16 +167,20 @@ class Sweep {
   // Where part of the time is spent outside the bottleneck, the curve bends gradually and flattens
   // only past Little's figure.
   int round_bend(int knee, const Step& plateau) {
-    const auto is_flat = [&](int users) {
-      return measure(users, options_->step).ok_per_second >= 0.88 * plateau.ok_per_second;
+    const auto is_flat = [&](const Step& step) { return step.ok_per_second >= 0.88 * plateau.ok_per_second; };
+    const auto may_measure = [&] {
+      return time_left() > options_->step + 3 * result_.service_time && !interrupted();
     };
-    if (is_flat(knee)) {
+    if (!may_measure() || is_flat(measure(knee, options_->step))) {
       return knee;
     }
     int flat = plateau.users;
-    for (int tries = 0; tries < 5 && flat - knee > std::max(knee / 10, 1) && !interrupted(); ++tries) {
+    for (const auto& [users, step] : steps_) {
+      flat = users > knee && is_flat(step) ? std::min(flat, users) : flat;
+    }
+    while (flat - knee > std::max(knee / 10, 1) && may_measure()) {
       const int middle = (knee + flat) / 2;
-      (is_flat(middle) ? flat : knee) = middle;
+      (is_flat(measure(middle, options_->step)) ? flat : knee) = middle;
     }
     return flat;
   }
@@ -179,6 +189,7 @@ class Sweep {
   Progress* progress_;
   Target target_;
   ServerCpu cpu_;
+  Instant started_ = Clock::now();
   std::map<int, Step> steps_;
   Step cut_short_;
   SweepResult result_;

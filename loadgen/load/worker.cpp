@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ctime>
 #include <deque>
+#include <fstream>
 #include <utility>
 
 #include "loadgen/base/errors.h"
@@ -13,10 +13,12 @@
 namespace eleventh::loadgen {
 namespace {
 
-Duration thread_cpu_time() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+// The time that this thread has run, or has been ready to run while other processes had the CPU.
+Duration runnable_time() {
+  std::int64_t running_ns = 0;
+  std::int64_t queued_ns = 0;
+  std::ifstream("/proc/thread-self/schedstat") >> running_ns >> queued_ns;
+  return std::chrono::nanoseconds(running_ns + queued_ns);
 }
 
 class Worker {
@@ -25,13 +27,13 @@ class Worker {
 
   Tally run() {
     const Instant began = Clock::now();
-    const Duration cpu_before = thread_cpu_time();
+    const Duration runnable_before = runnable_time();
     Instant now = began;
     for (; now < load_->end && !stopped(); now = Clock::now()) {
       loop_.poll(std::min({dispatch(now), next_review_, next_second(), load_->end}));
       review(Clock::now());
     }
-    const Duration busy = std::max(thread_cpu_time() - cpu_before, now - began - loop_.idle());
+    const Duration busy = std::max(runnable_time() - runnable_before, now - began - loop_.idle());
     total_.generator_busy = std::min(to_seconds(busy) / std::max(to_seconds(now - began), 0.1), 1.0);
     draining_ = true;
     for (const Instant last = now + load_->drain; now < last && in_flight_ > 0 && !stopped();) {

@@ -52,10 +52,15 @@ Diagnosis diagnose_leak(const StallResult& result) {
 Diagnosis diagnose_holding(const StallResult& result) {
   const bool slow = result.mode == Mode::kSlowRead;
   const std::string_view holder = slow ? "slow download" : "open request";
-  const std::string give_back =
-      slow ? "Read in pages and give the connection back between them, or spool to a file and send that."
-           : "End the transaction before streaming, and borrow a connection for each event. A larger pool "
-             "only moves the limit.";
+  std::string give_back =
+      "End the transaction before streaming, and borrow a connection for each event. A larger pool only "
+      "moves the limit.";
+  if (slow) {
+    give_back = "Read in pages and give the connection back between them, or spool to a file and send that.";
+  } else if (result.baseline->milestone == Milestone::kCompletion ||
+             result.baseline->milestone == Milestone::kNone) {
+    give_back = "Give the slot back before the request waits. If it is busy all that time, enlarge the pool.";
+  }
   if (database_fills(result)) {
     return {fmt::format("Each {} keeps a database connection, and the pool has {}.", holder, *result.cap),
             give_back};

@@ -52,6 +52,10 @@ std::string headline_of(const StallResult& result) {
       if (result.only_connections) {
         return fmt::format("No limit found on idle connections: {} stayed open at once.", reached);
       }
+      if (result.baseline->milestone == Milestone::kHeaders) {
+        return fmt::format("No limit found: {} got headers and stayed, on a quiet stream.",
+                           count_of(reached, "user"));
+      }
       return fmt::format("No limit found: nobody stalled with {} at once.", count_of(reached, "user"));
   }
 }

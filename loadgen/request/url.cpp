@@ -32,8 +32,8 @@ bool is_harmless(std::string_view name, std::string_view value) {
 
 // Users type spaces and non-ASCII text into URLs; their own escapes and placeholders stay.
 std::string encode_target(std::string_view typed) {
-  constexpr auto kKept = urls::unreserved_chars + urls::grammar::lut_chars("!$&'()*+,;=:@/?%[]");
-  std::string target = urls::encode({typed.data(), typed.size()}, kKept);
+  constexpr auto kKept = urls::unreserved_chars + urls::grammar::lut_chars("!$&'()*+,;=:@/?[]");
+  std::string target = replace_all(urls::encode({typed.data(), typed.size()}, kKept), "%25", "%");
   target = replace_all(target, "%7B%7Buser%7D%7D", "{{user}}");
   target = replace_all(target, "%7B%7Bvalue%7D%7D", "{{value}}");
   return target.starts_with('/') ? target : '/' + target;
@@ -42,8 +42,9 @@ std::string encode_target(std::string_view typed) {
 // Boost.URL 1.81 would read the host 10.0.0.1.example as 10.0.0.1, and wrap a port past 65535.
 void split_authority(std::string_view authority, Url& url) {
   if (const auto at = authority.rfind('@'); at != kNone) {
-    const auto encoded = urls::make_pct_string_view({authority.data(), at});
-    url.credentials = encoded ? encoded->decode() : std::string(authority.substr(0, at));
+    const std::string typed(authority.substr(0, at));
+    const auto encoded = urls::make_pct_string_view(typed);
+    url.credentials = encoded ? encoded->decode() : typed;
     url.credentials += authority.find(':') < at ? "" : ":";
     authority.remove_prefix(at + 1);
   }

@@ -40,8 +40,9 @@ Duration Experiment::try_side_route(Crowd& route, std::string_view option) {
 
 const Baseline& Experiment::take_baseline() {
   const Mode mode = options_->mode;
+  // An abort reads slowly too, or a download could be in the socket's buffers before it is cancelled.
   Habits habits{.once_served = Habits::Then::kStayConnected,
-                .slow_reader = mode == Mode::kSlowRead,
+                .slow_reader = mode == Mode::kSlowRead || mode == Mode::kAbort,
                 .accepted_status = mode == Mode::kRepeat ? Habits::kAnyStatus : 0};
   users_.set_habits(habits);
   const Visit& trial = users_.add();

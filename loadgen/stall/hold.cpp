@@ -1,5 +1,4 @@
-// hold and slow-read: users come and stay, until one is kept out. Then a holder leaves, which
-// should let the waiter in, and more users come, who should be kept out in their turn.
+// hold and slow-read: users come and stay, until one is kept out.
 
 #include <fmt/core.h>
 
@@ -7,8 +6,8 @@
 
 #include "loadgen/base/errors.h"
 #include "loadgen/stall/modes.h"
+#include "loadgen/stall/proof.h"
 #include "loadgen/stall/ramp.h"
-#include "loadgen/stall/wording.h"
 
 namespace eleventh::loadgen {
 namespace {
@@ -17,6 +16,9 @@ using End = Ramp::End;
 
 // A shorter response holds nothing for long enough to count it.
 constexpr Duration kShortestHold = 50ms;
+
+// More than socket buffers take off a server's hands when the reader is slow.
+constexpr std::uint64_t kLargeDownload = 1'000'000;
 
 class Hold {
  public:
@@ -41,10 +43,14 @@ class Hold {
       const bool by_probe = outcome.end == End::kProbeBlocked;
       experiment_->record_block(experiment_->who_is_blocked(by_probe ? *experiment_->probe() : *users_,
                                                             outcome.since, experiment_->limit()));
-      if (const auto cap = by_probe ? prove_with_probe(outcome.level) : prove(outcome.level)) {
+      if (const auto cap =
+              by_probe ? prove_with_probe(*experiment_, outcome.level) : prove(*experiment_, outcome.level)) {
         const Instant deadline = Clock::now() + options_->recovery + (outcome.since - start);
-        experiment_->conclude_limit(*cap, recovers(*cap, by_probe, deadline));
-        return;
+        const bool recovered = recovers(*experiment_, *cap, by_probe, deadline);
+        if (by_probe || !recovered || !was_long_pause(*cap)) {
+          experiment_->conclude_limit(*cap, recovered);
+          return;
+        }
       }
       experiment_->retract(
           "more users were served after that, so it was a pause, or one full instance among several");
@@ -57,18 +63,22 @@ class Hold {
     const Baseline baseline = experiment_->take_baseline();
     const Trace trial = users_->visits().front().trace();
     Habits habits = users_->habits();
-    if (baseline.lifetime >= kShortestHold) {
+    const auto first_data = trial.time_to(Milestone::kFirstData);
+    if (baseline.lifetime && first_data && trial.body_bytes > kLargeDownload) {
+      experiment_->note("The download ends soon at full speed, so users read it slowly.");
+      habits.slow_reader = true;
+      habits.goal = Milestone::kFirstData;
+    } else if (baseline.lifetime >= kShortestHold) {
       if (count_waves(*experiment_)) {
         return false;
       }
-      const auto first_data = trial.time_to(Milestone::kFirstData);
       if (!first_data || baseline.lifetime < *first_data + kShortestHold) {
         throw NoJudgement(
             "responses end by themselves, and more users make them late or fail, but not in even "
             "waves. Find the knee with sweep, or try --mode burst");
       }
       habits.goal = Milestone::kFirstData;
-      experiment_->result().baseline = {habits.goal, *first_data, trial.status, baseline.lifetime};
+
     } else if (baseline.lifetime) {
       check_connection_stays();
     } else {
@@ -76,6 +86,8 @@ class Hold {
     }
     if (habits.goal != Milestone::kCompletion) {
       habits.once_served = Habits::Then::kStay;
+      experiment_->result().baseline = {habits.goal, trial.time_to(habits.goal).value_or(0s), trial.status,
+                                        baseline.lifetime};
     }
     users_->set_habits(habits);
     if (users_->served() > 0) {
@@ -116,6 +128,12 @@ class Hold {
     return outcome;
   }
 
+  // A server that froze for the whole proof lets nobody in when a holder leaves, and yet recovers.
+  bool was_long_pause(int cap) {
+    return !experiment_->result().release.value_or(Release{}).after &&
+           Ramp::run(*experiment_, {.target = cap + 1, .longest = experiment_->limit()}).end == End::kReached;
+  }
+
   void check_steady(const Ramp::Outcome& outcome) {
     const int most = experiment_->result().reached;
     if (outcome.level == 0) {
@@ -152,7 +170,7 @@ class Hold {
       return false;
     }
     const auto silent = std::ranges::count_if(users_->visits(), [&](const Visit& user) {
-      return user.present() && user.trace().last_data < start + options_->patience / 4;
+      return user.present() && user.trace().last_data < start;
     });
     const bool flowing = first.deliveries >= deliveries + 2 || (first.completed && !first.messages);
     if (lasting && flowing && !habits.slow_reader && silent > users_->served() / 50) {
@@ -167,145 +185,6 @@ class Hold {
           "them shows only with --probe.");
     }
     return true;
-  }
-
-  // Returns the cap, or nothing if more users than that are served after all.
-  std::optional<int> prove(int level) {
-    if (Crowd* probe = experiment_->probe()) {
-      probe->clear();
-    }
-    const Trace* waiter = users_->longest_waiting();
-    const auto holder = std::ranges::find(users_->visits(), VisitState::kServed, &Visit::state);
-    const Instant left_at = Clock::now();
-    Release release;
-    if (holder != users_->visits().end()) {
-      release.leaver = holder->trace().user;
-      holder->leave();
-      Ramp::run(*experiment_, {.target = level, .longest = options_->recovery});
-      const Trace* next = users_->last_served();
-      if (users_->served() >= level && next != nullptr && next->served >= left_at) {
-        release.served_user = next->user;
-        release.after = next->started + next->wait(left_at) - left_at;
-      }
-      record(release);
-    }
-
-    // Several come, since one may hang by chance or go to a full instance while another has room.
-    for (int newcomers = std::clamp(level / 2, 2, 8); newcomers > 0 || users_->present() <= level + 1;
-         --newcomers) {
-      users_->add();
-    }
-    // Where data comes at the server's own pace, and few users have shown that pace, they must outwait the
-    // waiter.
-    const Duration waited = waiter != nullptr && waiter->served ? waiter->wait(left_at) : 0s;
-    const bool pace_unknown = experiment_->normal() > 25ms && level < 8;
-    const Duration longest = std::max(experiment_->limit(), pace_unknown ? waited * 5 / 4 : 0s);
-    const Ramp::Outcome again = Ramp::run(*experiment_, {.target = level + 1, .longest = longest});
-    if (again.end == End::kReached || (again.end == End::kUserBlocked && again.level > level)) {
-      experiment_->accept_as_normal(waited);
-      drop_waiters();
-      return std::nullopt;
-    }
-    check_not_by_chance(level, release);
-    experiment_->narrator().say("next users", "kept out in their turn");
-    return level;
-  }
-
-  void drop_waiters() {
-    for (Visit& user : users_->visits()) {
-      if (user.state() == VisitState::kWaiting) {
-        user.leave();
-      }
-    }
-  }
-
-  void check_not_by_chance(int level, const Release& release) {
-    const Trace& first = users_->visits().front().trace();
-    const std::optional<Blocked>& blocked = experiment_->result().blocked;
-    if (level == 1 && !release.after && blocked && blocked->trace.failure.empty() && blocked->trace.headers &&
-        first.headers && first.first_data > *first.headers + 100ms) {
-      throw NoJudgement(
-          "only the first user got data, and not at once, so this may be a quiet stream that "
-          "happened to speak. Give --probe, or a longer --patience");
-    }
-  }
-
-  // The newest users leave until the probe is served. Some of them may have been waiters
-  // themselves, so the climb is then repeated with care.
-  std::optional<int> prove_with_probe(int level) {
-    Crowd& probe = *experiment_->probe();
-    const Instant left_at = Clock::now();
-    Release release;
-    bool served = false;
-    for (int leavers = 1; !served; leavers *= 2) {
-      const bool last = leavers >= std::min(level, 8 + (level / 8));
-      release.leavers = std::min(leavers, level);
-      release.leaver = shrink_to(level - release.leavers);
-      served = !experiment_->get_served(probe, last ? options_->recovery : experiment_->late() * 2);
-      if (last) {
-        break;
-      }
-    }
-    release.after = served ? std::optional(Clock::now() - left_at) : std::nullopt;
-    record(release);
-    if (!served) {
-      experiment_->note("Leaving freed no slot, so the cap could not be checked; it may be a little lower.");
-      return level;
-    }
-    ProbeGate gate(*experiment_, probe, level + 1, true);
-    const Ramp::Outcome again = Ramp::run(
-        *experiment_, {.target = level + 1, .longest = experiment_->limit() + 100ms, .gate = &gate});
-    if (again.end == End::kReached || again.end == End::kUnsteady) {
-      return std::nullopt;
-    }
-    experiment_->narrator().say("probe", fmt::format("kept out again by {} users", again.level));
-    return again.level;
-  }
-
-  // Returns the number of the last user to leave.
-  int shrink_to(int size) {
-    int leaver = 0;
-    auto& visits = users_->visits();
-    for (auto user = visits.rbegin(); user != visits.rend() && users_->present() > size; ++user) {
-      leaver = user->trace().user;
-      user->leave();
-    }
-    return leaver;
-  }
-
-  void record(const Release& release) {
-    experiment_->result().release = release;
-    experiment_->narrator().say("proof", describe(release));
-  }
-
-  bool recovers(int cap, bool by_probe, Instant deadline) {
-    Crowd* probe = experiment_->probe();
-    if (probe != nullptr) {
-      probe->clear();
-    }
-    // A server that notices late spends that long on each waiter whom we abandon. That is our doing.
-    const Duration notice = experiment_->result().release.value_or(Release{}).after.value_or(0s);
-    deadline += experiment_->normal() + notice * ((users_->waiting() + cap - 1) / cap);
-    users_->leave_all();
-    experiment_->keep_timeline();
-    // Where users were kept out by chance before, exactly `cap` of them might be again.
-    for (int spare = experiment_->has_retracted() && !by_probe ? cap + std::min(cap, 64) : 0; spare > 0;
-         --spare) {
-      users_->add();
-    }
-    // The probe needs the last slot for itself.
-    const Ramp::Plan plan{.target = by_probe ? cap - 1 : cap,
-                          .longest = deadline - Clock::now(),
-                          .deadline = deadline,
-                          .waiters = 64};
-    if (Ramp::run(*experiment_, plan).end != End::kReached) {
-      return false;
-    }
-    if (!by_probe || probe == nullptr) {
-      return true;
-    }
-    experiment_->pause(100ms);
-    return !experiment_->get_served(*probe, std::max(deadline - Clock::now(), experiment_->late()));
   }
 
   Experiment* experiment_;

@@ -38,7 +38,9 @@ class LeakHunt {
  private:
   void prepare() {
     const Baseline baseline = experiment_->take_baseline();
-    Habits habits{.goal = baseline.milestone, .once_served = Habits::Then::kLeave};
+    Habits habits{.goal = baseline.milestone,
+                  .once_served = Habits::Then::kLeave,
+                  .slow_reader = users_->habits().slow_reader && !baseline.lifetime};
     if (experiment_->options().mode == Mode::kRepeat) {
       if (!is_success(baseline.status) && baseline.status != 0) {
         // An exhausted pool may give the same status, but only after its acquire timeout.

@@ -85,7 +85,7 @@ def test_credentials_and_markup_reach_no_output():
 
 def test_headers_go_to_a_probe_only_on_the_same_origin():
     seen = []
-    with scripted(OK) as url, scripted(lambda request, peer: seen.append(request) or peer.sendall(OK)) as other:
+    with scripted(OK) as url, scripted(lambda sent, peer: seen.append(sent) or peer.sendall(OK)) as other:
         stall(url, "--max", 1, "--probe", other, "-H", "Authorization: x")
         assert seen and not any(b"Authorization" in request for request in seen)
         stall(other, "--max", 1, "--probe", "/probe", "-H", "Authorization: x")
@@ -122,7 +122,8 @@ def test_colour_and_live_progress_are_for_terminals_only():
 
 
 def test_ctrl_c_still_gives_a_report():
-    for command, status in ((["run", "-d", "1h", "-t", 2], 0), (["stall", "--mode", "repeat"], 3), (["sweep"], 3)):
+    for command, status in ((["run", "-d", "1h", "-t", 2], 0), (["stall", "--mode", "repeat"], 3),
+                            (["sweep"], 3)):
         seen = threading.Semaphore(0)
         replies = iter([OK] * 30)
         with scripted(lambda _, peer: seen.release() or peer.sendall(next(replies, b""))) as url:
@@ -144,7 +145,8 @@ def test_its_own_descriptors_are_raised_and_never_blamed_on_the_server():
         found = report(*holding, **limited(64, 64))
         expect(found, verdict="inconclusive", cap=None, exit=3)
         assert "its own limit" in found["reason"]
-        assert "its own limit" in report("run", url + "/health", "-c", 200, "-t", 2, **limited(64, 64))["error"]
+        found = report("run", url + "/health", "-c", 200, "-t", 2, **limited(64, 64))
+        assert "its own limit" in found["error"]
 
 
 main()

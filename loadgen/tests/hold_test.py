@@ -44,7 +44,8 @@ def test_a_200_and_a_comment_before_the_silence_is_a_stall():
 
 def test_a_slot_taken_after_a_greeting_is_found_by_the_probe():
     with faulty("--pool-size", 5) as url:
-        expect(stall(url + "/hold?greeting=event", "--probe", "/query"), verdict="stall", cap=5, recovers=True)
+        found = stall(url + "/hold?greeting=event", "--probe", "/query")
+    expect(found, verdict="stall", cap=5, recovers=True)
 
 
 def test_a_slot_taken_after_a_greeting_is_not_called_healthy():
@@ -118,6 +119,21 @@ def test_a_pause_of_the_whole_server_is_no_cap():
     assert "pause" in found["notes"][0]
 
 
+def test_a_pause_that_outlasts_the_proof_is_no_cap():
+    arrivals, resumed = itertools.count(1), threading.Event()
+
+    def answer(_, peer):
+        arrival = next(arrivals)
+        if arrival == 8:  # After the waiter and the two who follow it, the first of the recovery.
+            resumed.set()
+        if arrival >= 5:
+            resumed.wait()
+        peer.sendall(STREAM + EVENT)
+
+    with scripted(answer) as url:
+        expect(stall(url, "--max", 20, "--recovery", "1s"), verdict="no_limit")
+
+
 def test_stray_errors_are_no_cap():
     arrivals = itertools.count(1)
     error = b"HTTP/1.1 500 \r\nContent-Length: 0\r\n\r\n"
@@ -155,6 +171,11 @@ def test_slow_readers():
     with faulty("--pool-size", 5) as url:
         expect(stall(url + "/export", "--mode", "slow-read"), verdict="stall", cap=5, recovers=True)
         expect(stall(url + "/export-safe", "--mode", "slow-read", "--max", 30), verdict="no_limit")
+
+
+def test_a_quick_large_download_is_held_by_reading_it_slowly():
+    with faulty("--pool-size", 5) as url:
+        expect(stall(url + "/export?rows=100"), verdict="stall", cap=5)
 
 
 def test_a_response_that_holds_nothing_proves_nothing():

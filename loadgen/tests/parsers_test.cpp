@@ -22,6 +22,7 @@ TEST(ResponseReader, FramesEachKindOfBody) {
   check(read_response, "HTTP/1.0 200 OK\r\n\r\nto the end", "200 to the end");
   check(read_response, kChunked + "2;a=b\r\nab\r\n1\r\nc\r\n0\r\nSum: 3\r\n\r\n", "200 abc");
   check(read_response, kChunked + "0\r\n\r\n", "200 ");
+  check(read_response, kChunked + "0\r\nA: \r\n\r\n", "200 ");
   check(read_response, "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 304 Same\r\nContent-Length: 9\r\n\r\n", "304 ");
   check(read_response, "HTTP/1.1 101 Go\r\nUpgrade: websocket\r\n\r\nframes", "101 frames");
 }

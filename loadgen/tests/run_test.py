@@ -121,7 +121,8 @@ def test_merge_loses_nothing_and_compare_sets_runs_side_by_side():
             thread.join()
         quick, slow = (json.loads(path.read_text()) for path in paths)
         paths[1].write_bytes(b"\xef\xbb\xbf" + paths[1].read_bytes().replace(b"\n", b"\r\n"))
-        merged, alone, compared = report("merge", *paths), report("merge", paths[0]), report("compare", *paths)
+        merged, alone = report("merge", *paths), report("merge", paths[0])
+        compared = report("compare", *paths)
     assert min(quick["started_at"], slow["started_at"]) >= start - 0.001
     expect(merged, runs=2, connections=20, **{key: quick[key] + slow[key] for key in ("ok", "started")})
     buckets = {}

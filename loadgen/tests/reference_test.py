@@ -1,0 +1,64 @@
+"""stall on the reference runtime and a real PostgreSQL."""
+
+import contextlib
+
+import psycopg2
+
+from harness import BUILD, OK, TEST_SERVER, expect, main, report, scripted, serving, stall
+
+REFERENCE = BUILD / "bin/eleventh-reference"
+
+
+@contextlib.contextmanager
+def reference(*options):
+    """Each has a database of its own, since pg_stat_activity shows a whole cluster."""
+    with serving(TEST_SERVER, "postgres") as database:
+        with serving(REFERENCE, "serve", "--port", 0, "--database", database, *options) as url:
+            yield url, database
+
+
+def test_the_cap_is_the_pool_size():
+    for size in (1, 3, 37):
+        with reference("--pool-size", size, "--acquire-timeout", 0) as (url, database):
+            found = stall(url + "/events", "--probe", "/db", "--control", "/health", "--database", database,
+                          "--patience", "1s")
+        expect(found, verdict="stall", cap=size, recovers=True, scope="resource", exit=1)
+        expect(found["database"]["groups"][0], state="idle in transaction", before=0, loaded=size)
+        assert "keeps a database connection" in found["cause"]
+
+
+def test_the_fix_and_the_other_modes_find_nothing():
+    with reference("--pool-size", 3) as (url, _):
+        for path, mode in (("/events-safe", "hold"), ("/idle", "slow-read"), ("/events", "abort"),
+                           ("/db", "repeat"), ("/work?ms=5", "burst")):
+            expect(report("stall", url + path, "--mode", mode, "--max", 20), verdict="no_limit", exit=0)
+
+
+def test_an_acquire_timeout_is_a_503():
+    with reference("--pool-size", 2, "--acquire-timeout", "1s") as (url, _):
+        found = report("stall", url + "/events")
+    expect(found, verdict="rejects", cap=2, recovers=True)
+    expect(found["blocked"], status=503)
+
+
+def test_a_role_that_cannot_see_is_told_so_and_literals_are_masked():
+    with reference("--pool-size", 2) as (url, database):
+        with contextlib.closing(psycopg2.connect(database)) as connection:
+            connection.autocommit = True
+            connection.cursor().execute("CREATE ROLE guest LOGIN PASSWORD 'guest'")
+            guest = "postgresql://guest:guest@" + database.split("@")[1]
+            found = stall(url + "/events", "--database", guest)
+            expect(found, cap=2)
+            assert found["database"]["hidden"] >= 2
+            assert all(group["state"] is None for group in found["database"]["groups"])
+
+            def answer(_, peer):
+                connection.cursor().execute(r"BEGIN; SELECT 'SECRET''s', E'\'SECRET', 123456, $x$SECRET$x$")
+                peer.sendall(OK)
+
+            with scripted(answer) as other:
+                found = stall(other, "--max", 1, "--database", database)
+    assert "BEGIN; SELECT ?, E?, ?, ?" in [group["query"] for group in found["database"]["groups"]], found
+
+
+main()
