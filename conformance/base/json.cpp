@@ -1,0 +1,89 @@
+#include "conformance/base/json.h"
+
+#include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
+#include <utility>
+
+namespace eleventh::conformance {
+
+std::string_view text_at(const json::object& object, std::string_view key) {
+  const auto* value = object.if_contains(key);
+  return value != nullptr ? std::string_view(value->as_string()) : std::string_view();
+}
+
+bool flag_at(const json::object& object, std::string_view key) {
+  const auto* value = object.if_contains(key);
+  return value != nullptr && value->as_bool();
+}
+
+int number_at(const json::object& object, std::string_view key) {
+  const auto* value = object.if_contains(key);
+  return value != nullptr ? value->to_number<int>() : 0;
+}
+
+const json::array& list_at(const json::object& object, std::string_view key) {
+  static const json::array kEmpty;
+  const auto* value = object.if_contains(key);
+  return value != nullptr ? value->as_array() : kEmpty;
+}
+
+json::value parse_json(std::string_view text) {
+  json::parse_options options;
+  options.max_depth = 64;
+  return json::parse(text, {}, options);
+}
+
+std::string to_text(const json::value& value) { return json::serialize(value); }
+
+std::string to_text(const json::object& object) { return json::serialize(object); }
+
+json::array array_of(Objects objects) {
+  json::array array;
+  array.reserve(objects.size());
+  for (auto& object : objects) {
+    array.emplace_back(std::move(object));
+  }
+  return array;
+}
+
+json::object action(std::string_view name, json::object fields) {
+  fields["do"] = name;
+  return fields;
+}
+
+json::object step(std::string_view id, Objects actions) {
+  json::object made;
+  made.reserve(6);
+  made["id"] = id;
+  made["actions"] = array_of(std::move(actions));
+  return made;
+}
+
+json::object hook(std::string_view kind, std::string_view id, Objects actions) {
+  auto made = step(id, std::move(actions));
+  made["kind"] = kind;
+  return made;
+}
+
+json::object route(std::string_view id, Objects actions) {
+  auto made = hook("route", id, std::move(actions));
+  made["path"] = "/" + std::string(id);
+  made["methods"].emplace_array().emplace_back("GET");
+  return made;
+}
+
+json::object app_of(Objects items, json::object settings) {
+  settings["items"] = array_of(std::move(items));
+  return settings;
+}
+
+json::object around(std::string_view name, json::object inner, json::object fields) {
+  fields["step"] = std::move(inner);
+  return action(name, std::move(fields));
+}
+
+json::object wait_at(std::string_view gate) { return action("wait", {{"gate", gate}}); }
+
+json::object throw_error() { return action("throw", {{"message", "planned failure"}}); }
+
+}  // namespace eleventh::conformance

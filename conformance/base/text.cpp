@@ -1,0 +1,133 @@
+#include "conformance/base/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/locale/utf.hpp>
+#include <cctype>
+#include <cerrno>
+#include <fstream>
+#include <system_error>
+
+#include "conformance/base/errors.h"
+
+namespace eleventh::conformance {
+namespace {
+
+constexpr auto kNone = std::string::npos;
+
+void mask_passwords(std::string& text) {
+  for (auto at = text.find("://"); at != kNone; at = text.find("://", at + 1)) {
+    const auto authority = std::string_view(text).substr(0, text.find_first_of("/ ", at + 3));
+    const auto colon = authority.find(':', at + 3);
+    const auto host = authority.rfind('@');
+    if (host != kNone && colon < host) {
+      text.replace(colon + 1, host - colon - 1, "***");
+    }
+  }
+  constexpr std::string_view kKey = "PASSWORD=";
+  for (auto at = upper_case(text).find(kKey); at != kNone; at = upper_case(text).find(kKey, at)) {
+    at += kKey.size();
+    const auto end = text[at] == '\'' ? text.find('\'', at + 1) : text.find_first_of("& \"", at);
+    text.replace(at, end == kNone ? kNone : end - at, "***");
+  }
+}
+
+std::string last_error() { return std::generic_category().message(errno); }
+
+}  // namespace
+
+std::string printable(std::string_view text) {
+  namespace utf = boost::locale::utf;
+  std::string shown;
+  for (const auto* at = text.begin(); at != text.end();) {
+    const auto* const start = at;
+    const auto code = utf::utf_traits<char>::decode(at, text.end());
+    if (code == '\n' || code == '\r') {
+      shown += code == '\n' ? "\\n" : "\\r";
+    } else if (code < 0x20 || (code >= 0x7f && code < 0xa0) || code == 0xfffe || code == 0xffff ||
+               code == utf::illegal || code == utf::incomplete) {
+      shown += fmt::format("\\x{:02x}", static_cast<unsigned char>(*start));
+      at = start + 1;
+    } else {
+      shown.append(start, at);
+    }
+  }
+  mask_passwords(shown);
+  return shown;
+}
+
+std::string excerpt(std::string_view text) {
+  constexpr std::size_t kLength = 60;
+  return fmt::format("\"{}{}\"", printable(text.substr(0, kLength)), text.size() > kLength ? "..." : "");
+}
+
+std::string shell_line(const std::vector<std::string>& words) {
+  const auto plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("-_./:=,+@").find(static_cast<char>(letter)) != kNone;
+  };
+  std::string line;
+  for (const auto& raw : words) {
+    const auto word = printable(raw);
+    line += line.empty() ? "" : " ";
+    if (!word.empty() && std::ranges::all_of(word, plain)) {
+      line += word;
+      continue;
+    }
+    line += '\'';
+    for (const char letter : word) {
+      line += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+    }
+    line += '\'';
+  }
+  return line;
+}
+
+std::vector<std::string> split_lines(std::string_view text) {
+  std::vector<std::string> lines;
+  while (!text.empty()) {
+    const auto end = std::min(text.find_first_of("\r\n"), text.size());
+    lines.emplace_back(text.substr(0, end));
+    text.remove_prefix(std::min(text.size(), end + (text.substr(end, 2) == "\r\n" ? 2 : 1)));
+  }
+  return lines;
+}
+
+std::string upper_case(std::string_view text) {
+  std::string upper(text);
+  for (char& letter : upper) {
+    letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+  }
+  return upper;
+}
+
+std::string read_file(const std::filesystem::path& path) {
+  constexpr std::streamsize kLimit = 4 << 20;
+  std::ifstream file(path, std::ios::binary);
+  std::string text(kLimit + 1, '\0');
+  file.read(text.data(), kLimit + 1);
+  if (file.gcount() > kLimit) {
+    throw UsageError(fmt::format("{} is larger than the limit of 4 MiB", path.string()));
+  }
+  if (!file.eof()) {
+    throw UsageError(fmt::format("cannot read {}: {}", path.string(), last_error()));
+  }
+  text.resize(static_cast<std::size_t>(file.gcount()));
+  if (text.find('\0') != kNone) {
+    throw UsageError(fmt::format("{} is not UTF-8 text; save it as UTF-8", path.string()));
+  }
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  return text.starts_with(kByteOrderMark) ? text.substr(kByteOrderMark.size()) : text;
+}
+
+void write_file(const std::filesystem::path& path, std::string_view text) {
+  std::error_code reported_by_the_write;
+  std::filesystem::create_directories(path.parent_path(), reported_by_the_write);
+  std::ofstream file(path, std::ios::binary);
+  if (!(file << text << std::flush)) {
+    throw UsageError(fmt::format("cannot write {}: {}", path.string(), last_error()));
+  }
+}
+
+}  // namespace eleventh::conformance

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace eleventh::conformance {
+
+// Makes a subject's or user's text fit for a terminal or report: valid UTF-8 on one line, with
+// control characters spelled out and database passwords masked.
+std::string printable(std::string_view text);
+
+// The start of `text`, printable and in quotes.
+std::string excerpt(std::string_view text);
+
+// One line that a POSIX shell splits back into `words`.
+std::string shell_line(const std::vector<std::string>& words);
+
+std::vector<std::string> split_lines(std::string_view text);
+std::string upper_case(std::string_view text);
+
+// The text of a user's file, without its byte order mark. Throws UsageError, also past 4 MiB.
+std::string read_file(const std::filesystem::path& path);
+// Creates the folders on the way. Throws UsageError.
+void write_file(const std::filesystem::path& path, std::string_view text);
+
+}  // namespace eleventh::conformance

@@ -1,0 +1,55 @@
+#include "conformance/engine/lab.h"
+
+#include <utility>
+
+#include "conformance/subject/database.h"
+
+namespace eleventh::conformance {
+
+Lab::Lab(Target target, Timing timing) : target_(std::move(target)), timing_(timing) {}
+
+Lab::~Lab() = default;
+
+Subject& Lab::subject() {
+  if (!subject_) {
+    subject_ = std::make_unique<Subject>(timing_);
+    if (can_launch()) {
+      subject_->start(target_.command);
+    } else {
+      subject_->attach(target_.attach);
+    }
+  }
+  return *subject_;
+}
+
+Database& Lab::database() {
+  if (!database_) {
+    database_ = std::make_unique<Database>(target_.database, timing_);
+  }
+  return *database_;
+}
+
+void Lab::replace_subject() {
+  if (can_launch()) subject_.reset();
+}
+
+Subject& Lab::launch() {
+  auto& subject = *launched_.emplace_back(std::make_unique<Subject>(timing_));
+  subject.start(target_.command);
+  return subject;
+}
+
+void Lab::begin_case(const Property& property, const Case& input) {
+  in_flight_ = {&property, input};
+  launched_.clear();
+  last_app_.clear();
+}
+
+std::vector<std::string> Lab::last_words() {
+  if (!launched_.empty()) {
+    return launched_.back()->last_words();
+  }
+  return subject_ ? subject_->last_words() : std::vector<std::string>();
+}
+
+}  // namespace eleventh::conformance

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "conformance/base/time.h"
+#include "conformance/engine/profile.h"
+#include "conformance/subject/subject.h"
+
+namespace eleventh::conformance {
+
+class Database;
+
+// How to reach what is judged: a command to start, or else the URL of a running adapter.
+struct Target {
+  std::vector<std::string> command;
+  std::string attach;
+  // Empty for a throwaway PostgreSQL.
+  std::string database;
+};
+
+// What lasts for a whole run: the subject, and the database once a case has asked for it.
+class Lab {
+ public:
+  Lab(Target target, Timing timing);
+  ~Lab();
+  Lab(const Lab&) = delete;
+  Lab& operator=(const Lab&) = delete;
+
+  const Timing& timing() const { return timing_; }
+  Subject& subject();
+  Database& database();
+
+  // Starts the subject afresh, if the suite started it. One that has hung may never be whole again.
+  void replace_subject();
+
+  bool can_launch() const { return !target_.command.empty(); }
+  // One more process of the subject. It lives until the next case begins.
+  Subject& launch();
+
+  struct InFlight {
+    const Property* property = nullptr;
+    Case input;
+  };
+  void begin_case(const Property& property, const Case& input);
+  const InFlight& in_flight() const { return in_flight_; }
+  // A prefix for request ids that no other app of this run has.
+  std::string next_prefix() { return std::to_string(++apps_) + "-"; }
+
+  // The symptoms of silences that are proven, and need not be waited out again.
+  std::set<std::string_view>& known_silences() { return known_silences_; }
+
+  // The app that was installed last.
+  json::object& last_app() { return last_app_; }
+  // How the subject that was started last has fared: its exit status and standard error.
+  std::vector<std::string> last_words();
+
+ private:
+  Target target_;
+  Timing timing_;
+  std::unique_ptr<Database> database_;
+  std::unique_ptr<Subject> subject_;
+  std::vector<std::unique_ptr<Subject>> launched_;
+  std::uint64_t apps_ = 0;
+  std::set<std::string_view> known_silences_;
+  InFlight in_flight_;
+  json::object last_app_;
+};
+
+}  // namespace eleventh::conformance

@@ -1,0 +1,63 @@
+#pragma once
+
+// A profile is a set of rules and the properties that judge them. To add one, write a function
+// that returns it, and name that function in profiles/catalog.cpp. profiles/sse.cpp is a short one.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "conformance/base/json.h"
+#include "conformance/engine/random.h"
+
+namespace eleventh::conformance {
+
+class Trial;
+
+// One generated input. It holds all that its run depends on, so a saved one can be replayed.
+using Case = json::object;
+using RuleIds = std::vector<std::string_view>;
+
+enum class Level : std::uint8_t { kMust, kShould };
+
+struct Rule {
+  std::string_view id;
+  Level level;
+  std::string_view text;
+  std::string_view reason;
+  // Rests on something that only the adapter can see, such as which thread ran a step.
+  bool self_reported = false;
+};
+
+// Every variant of a case with one list element dropped, one flag cleared or one number lowered
+// (not below 1). A property that shrinks this way has to accept all of them.
+std::vector<Case> shrink_anywhere(const Case& input);
+
+struct Property {
+  std::string_view name;
+  // The rules that it exercises. It runs if the user selected one of them.
+  RuleIds rules;
+  int cases = 0;
+  Case (*generate)(Random&) = nullptr;
+  void (*run)(const Case&, Trial&) = nullptr;
+  std::vector<Case> (*shrink)(const Case&) = shrink_anywhere;
+  // It never waits on the clock, so `--cases` may raise its count as well as lower it.
+  bool fast = false;
+  // It starts subjects of its own, which `--attach` cannot do.
+  bool launches = false;
+};
+
+struct Profile {
+  std::string_view name;
+  // Markdown for docs/rules.md, like the texts of its rules.
+  std::string_view summary;
+  std::vector<Rule> rules;
+  // Points on which several outcomes are legal.
+  std::vector<std::string_view> open;
+  std::vector<Property> properties;
+};
+
+inline std::string_view name_of(Level level) { return level == Level::kMust ? "must" : "should"; }
+
+}  // namespace eleventh::conformance

@@ -1,0 +1,213 @@
+#include "conformance/engine/runner.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "conformance/base/errors.h"
+#include "conformance/base/text.h"
+#include "conformance/engine/shrink.h"
+#include "conformance/profiles/catalog.h"
+
+namespace eleventh::conformance {
+namespace {
+
+// A silence that no second try repeats is put down to the machine, until it has happened this often.
+constexpr int kSilencesToConvict = 3;
+
+double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+// Runs the cases of one property, and turns their violations into findings.
+class Search {
+ public:
+  Search(const Campaign& campaign, const Property& property, Lab& lab, Ledger& ledger)
+      : campaign_(campaign), property_(property), lab_(lab), ledger_(ledger) {}
+
+  void run(PropertyRun& progress) {
+    const int count = case_count();
+    for (; progress.cases < count && !may_stop(); ++progress.cases) {
+      try_case(campaign_.replay ? campaign_.replay->input
+                                : generate_case(property_, campaign_.seed, progress.cases, count));
+      progress.seconds = seconds_since(started_);
+    }
+    std::ranges::stable_sort(doubtful_, {},
+                             [](const Finding& each) { return each.violation.blame.candidates().size(); });
+    for (auto& finding : doubtful_) {
+      settle(std::move(finding));
+    }
+  }
+
+ private:
+  int case_count() const {
+    if (campaign_.replay) {
+      return property_.fast ? 20 : 2;  // Some faults need a request to have gone before.
+    }
+    if (campaign_.cases == 0) {
+      return property_.cases;
+    }
+    return property_.fast ? campaign_.cases : std::min(campaign_.cases, property_.cases);
+  }
+
+  bool may_stop() const {
+    const auto budget = campaign_.timing.property();
+    const bool overtime = since(started_) > budget && (campaign_.cases == 0 || hasty_);
+    return (hasty_ && since(started_) > budget * 4) ||
+           std::ranges::all_of(property_.rules, [&](std::string_view rule) {
+             const auto& evidence = ledger_[rule];
+             return !campaign_.rules.contains(rule) || evidence.finding || !evidence.unsupported.empty() ||
+                    (overtime && evidence.cases > 0);
+           });
+  }
+
+  bool is_news(const Finding& finding) const {
+    const auto& blame = finding.violation.blame;
+    return ledger_.explanation(blame).empty() &&
+           std::ranges::any_of(blame.candidates(), [&](auto rule) { return campaign_.rules.contains(rule); });
+  }
+
+  void try_case(const Case& input) {
+    const auto& timing = campaign_.timing;
+    auto tried = attempt(property_, input, lab_, hasty_ ? timing.haste() : timing.patience());
+    const auto news = [this](const Finding& finding) { return is_news(finding); };
+    if (hasty_ && tried.outcome.timed_out && std::ranges::any_of(tried.findings, news)) {
+      tried = attempt(property_, input, lab_, timing.patience());
+    }
+    if (campaign_.replay) {
+      tried.outcome.exercised.insert(campaign_.rules.begin(), campaign_.rules.end());
+    }
+    for (auto& finding : tried.findings) {
+      // One with several suspects waits: a plainer case may yet show which of them it is.
+      if (finding.violation.blame.candidates().size() > 1 && !finding.timed_out) {
+        put_off(std::move(finding));
+      } else {
+        settle(std::move(finding));
+      }
+    }
+    ledger_.count(tried.outcome);
+  }
+
+  // Keeps the smallest case for each way of going wrong.
+  void put_off(Finding finding) {
+    const auto& blame = finding.violation.blame;
+    const auto same = std::ranges::find_if(doubtful_, [&](const Finding& other) {
+      return other.violation.blame.symptom == blame.symptom &&
+             other.violation.blame.candidates() == blame.candidates();
+    });
+    if (same == doubtful_.end()) {
+      doubtful_.push_back(std::move(finding));
+    } else if (to_text(finding.input).size() < to_text(same->input).size()) {
+      *same = std::move(finding);
+    }
+  }
+
+  void settle(Finding finding) {
+    const auto blame = finding.violation.blame;
+    const bool silence = finding.timed_out;
+    if (is_news(finding)) {
+      if (!shrink_and_confirm(finding)) {
+        return;
+      }
+      ledger_.establish(std::move(finding));
+      if (silence) lab_.replace_subject();
+    } else if (blame.candidates().size() == 1 && !silence) {
+      ledger_.establish(std::move(finding));
+    }
+    ledger_.excuse(blame);
+    if (silence) {
+      hasty_ = true;
+      lab_.known_silences().insert(blame.symptom);
+    }
+  }
+
+  bool shrink_and_confirm(Finding& finding) {
+    try {
+      return investigate(finding, lab_) || ++ledger_[finding.rule()].unconfirmed >= kSilencesToConvict;
+    } catch (const NoJudgement&) {
+      // What the trace has shown stays true if the subject is lost now. What the wire lacks may not.
+      const auto& blame = finding.violation.blame;
+      if (!finding.timed_out && blame.candidates().size() == 1 && blame.symptom != "response") {
+        ledger_.establish(std::move(finding));
+      }
+      throw;
+    }
+  }
+
+  const Campaign& campaign_;
+  const Property& property_;
+  Lab& lab_;
+  Ledger& ledger_;
+  Clock::time_point started_ = Clock::now();
+  // The subject is known to fall silent, so the suite no longer waits each silence out.
+  bool hasty_ = false;
+  std::vector<Finding> doubtful_;
+};
+
+bool judges_a_selected_rule(const Campaign& campaign, const Property& property) {
+  return campaign.replay
+             ? &property == campaign.replay->property
+             : std::ranges::any_of(property.rules, [&](auto rule) { return campaign.rules.contains(rule); });
+}
+
+// The properties to run. Notes which rules they will judge, and which none can.
+std::vector<const Property*> plan_properties(const Campaign& campaign, Lab& lab, Ledger& ledger) {
+  const auto& hello = lab.subject().hello();
+  std::vector<const Property*> chosen;
+  for (const auto& profile : profiles()) {
+    for (const auto& property : profile.properties) {
+      const bool possible = hello.declares(profile.name) && (lab.can_launch() || !property.launches);
+      if (!possible || !judges_a_selected_rule(campaign, property)) {
+        continue;
+      }
+      chosen.push_back(&property);
+      for (const auto rule : property.rules) {
+        ++ledger[rule].properties_left;
+      }
+    }
+  }
+  for (const auto rule : campaign.rules) {
+    if (!hello.declares(profile_of(rule).name)) {
+      ledger[rule].unsupported = "the subject does not declare the profile";
+    } else if (ledger[rule].properties_left == 0) {
+      ledger[rule].unsupported = lab.can_launch()
+                                     ? "the case needs a profile that the subject does not declare"
+                                     : "needs a command to start, not --attach";
+    }
+  }
+  return chosen;
+}
+
+}  // namespace
+
+Results run_campaign(const Campaign& campaign) {
+  const auto started = Clock::now();
+  Results results;
+  Lab lab(campaign.target, campaign.timing);
+  try {
+    results.subject = lab.subject().hello().name;
+    for (const auto* property : plan_properties(campaign, lab, results.ledger)) {
+      campaign.on_property(*property);
+      results.properties.push_back({property->name});
+      Search(campaign, *property, lab, results.ledger).run(results.properties.back());
+      for (const auto rule : property->rules) {
+        --results.ledger[rule].properties_left;
+      }
+    }
+  } catch (const UsageError&) {
+    throw;
+  } catch (const std::exception& error) {
+    if (campaign.replay && dynamic_cast<const NoJudgement*>(&error) == nullptr) {
+      throw UsageError(fmt::format("the saved case is not valid: {}", error.what()));
+    }
+    results.abort = Abort{printable(error.what()), lab.last_words()};
+    if (const auto* property = lab.in_flight().property) {
+      results.abort->in_flight = Finding{property, lab.in_flight().input, lab.last_app()};
+    }
+  }
+  results.seconds = seconds_since(started);
+  return results;
+}
+
+}  // namespace eleventh::conformance

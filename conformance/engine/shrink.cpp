@@ -1,0 +1,95 @@
+#include "conformance/engine/shrink.h"
+
+#include <rapidcheck/Random.h>
+#include <rapidcheck/Shrinkable.h>
+#include <rapidcheck/seq/Create.h>
+#include <rapidcheck/shrinkable/Create.h>
+#include <rapidcheck/shrinkable/Operations.h>
+
+#include <numeric>
+#include <set>
+#include <utility>
+
+namespace eleventh::conformance {
+namespace {
+
+// Tries each replacement in place, inside `whole`, and puts the original back.
+void collect(const json::value& whole, std::string_view key, json::value& node,
+             const Replacements& replacements, std::vector<Case>& found) {
+  for (auto& replacement : replacements(key, node)) {
+    node.swap(replacement);
+    found.push_back(whole.as_object());
+    node.swap(replacement);
+  }
+  if (auto* object = node.if_object()) {
+    for (auto& member : *object) {
+      collect(whole, member.key(), member.value(), replacements, found);
+    }
+  } else if (auto* list = node.if_array()) {
+    for (auto& element : *list) {
+      collect(whole, key, element, replacements, found);
+    }
+  }
+}
+
+std::vector<json::value> simpler_values(std::string_view /*key*/, const json::value& value) {
+  std::vector<json::value> simpler;
+  if (const auto* list = value.if_array()) {
+    simpler = shorter_lists(*list);
+  } else if (value.is_bool() && value.get_bool()) {
+    simpler.emplace_back(false);
+  } else if (const auto* number = value.if_int64()) {
+    for (const auto lower : std::set<std::int64_t>{1, *number / 2, *number - 1}) {
+      if (lower >= 1 && lower < *number) {
+        simpler.emplace_back(lower);
+      }
+    }
+  }
+  return simpler;
+}
+
+}  // namespace
+
+std::vector<Case> variants(const Case& input, const Replacements& replacements) {
+  std::vector<Case> found;
+  json::value whole(input);
+  collect(whole, "", whole, replacements, found);
+  return found;
+}
+
+std::vector<json::value> shorter_lists(const json::array& list) {
+  std::vector<json::value> shorter;
+  const auto without = [&](std::size_t from, std::size_t to) {
+    json::array rest(list);
+    rest.erase(rest.begin() + from, rest.begin() + to);
+    shorter.emplace_back(std::move(rest));
+  };
+  if (list.size() > 3) {
+    without(0, list.size() / 2);
+    without(list.size() / 2, list.size());
+  }
+  for (std::size_t at = 0; at < list.size(); ++at) {
+    without(at, at + 1);
+  }
+  return shorter;
+}
+
+std::vector<Case> shrink_anywhere(const Case& input) { return variants(input, simpler_values); }
+
+Case generate_case(const Property& property, std::uint64_t seed, int index, int count) {
+  const auto name =
+      std::accumulate(property.name.begin(), property.name.end(), std::uint64_t{0},
+                      [](std::uint64_t hash, unsigned char letter) { return hash * 131 + letter; });
+  rc::Random source({seed, name, static_cast<std::uint64_t>(index), 0});
+  const int period = std::min(count, 100);
+  Random random(source.next(), (index % period + 1) * 100 / period);
+  return property.generate(random);
+}
+
+void minimise(const Property& property, const Case& input,
+              const std::function<bool(const Case&)>& still_fails) {
+  const auto shrinks = [&](const Case& larger) { return rc::seq::fromContainer(property.shrink(larger)); };
+  rc::shrinkable::findLocalMin(rc::shrinkable::shrinkRecur(input, shrinks), still_fails);
+}
+
+}  // namespace eleventh::conformance

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "conformance/engine/profile.h"
+
+namespace eleventh::conformance {
+
+// Says what could stand in the place of a value. `key` is that of the nearest enclosing object.
+using Replacements = std::function<std::vector<json::value>(std::string_view key, const json::value& value)>;
+
+// A copy of `input` for each replacement of each value in it, outer values first.
+std::vector<Case> variants(const Case& input, const Replacements& replacements);
+
+// `list` without its halves, then without each element.
+std::vector<json::value> shorter_lists(const json::array& list);
+
+// Case number `index` of `count`. It depends on nothing but the arguments.
+Case generate_case(const Property& property, std::uint64_t seed, int index, int count);
+
+// Shrinks `input` for as long as a variant `still_fails`.
+void minimise(const Property& property, const Case& input,
+              const std::function<bool(const Case&)>& still_fails);
+
+}  // namespace eleventh::conformance

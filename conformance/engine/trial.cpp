@@ -1,0 +1,60 @@
+#include "conformance/engine/trial.h"
+
+#include <fmt/format.h>
+
+#include <thread>
+
+#include "conformance/base/interrupt.h"
+
+namespace eleventh::conformance {
+namespace {
+
+struct CaseEnded : std::exception {};
+
+}  // namespace
+
+Outcome Trial::run(const Property& property, const Case& input, Lab& lab, Duration patience) {
+  lab.begin_case(property, input);
+  Trial trial(lab, patience);
+  try {
+    property.run(input, trial);
+  } catch (const CaseEnded&) {
+    // A subject that has died breaks no rule: this throws if it has.
+    lab.subject().call("hello");
+  }
+  return std::move(trial.outcome_);
+}
+
+bool Trial::eventually(const std::function<bool()>& holds) {
+  const auto deadline = Clock::now() + patience_;
+  while (!holds()) {
+    stop_if_interrupted();
+    if (Clock::now() > deadline) {
+      timed_out();
+      return false;
+    }
+    std::this_thread::sleep_for(Duration(3));
+  }
+  return true;
+}
+
+void Trial::require(bool holds, const Blame& blame, const std::string& expected,
+                    const std::string& observed) {
+  outcome_.rows.push_back({expected, holds ? expected : observed, !holds});
+  if (!holds) {
+    outcome_.violations.push_back({blame, fmt::format("expected: {}; but {}", expected, observed)});
+    throw CaseEnded();
+  }
+}
+
+void Trial::assume(bool holds) {
+  if (!holds) {
+    throw CaseEnded();
+  }
+}
+
+int count_at(const Case& input, std::string_view key, int most) {
+  return std::clamp(number_at(input, key), 1, most);
+}
+
+}  // namespace eleventh::conformance

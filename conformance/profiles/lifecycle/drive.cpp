@@ -1,0 +1,226 @@
+#include "conformance/profiles/lifecycle/drive.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "conformance/base/errors.h"
+
+namespace eleventh::conformance::lifecycle {
+namespace {
+
+// How often a wait for events looks at the socket, when the socket matters.
+constexpr Duration kGlance{5};
+
+bool has_begun(const Response& response) { return response.status != 0; }
+
+// One request on its way through the app.
+class Flight {
+ public:
+  Flight(const Plan& plan, const Call& call, Scene& scene, Trial& trial)
+      : plan_(plan), call_(call), scene_(scene), trial_(trial) {}
+
+  // Takes over `kept`, the connection of the request before, if that is still good.
+  void start(std::unique_ptr<Client> kept, bool last) {
+    last_ = last;
+    on_probation_ = kept && kept->reusable();
+    client_ = on_probation_ ? std::move(kept) : connect();
+    client_->send(call_.method, call_.path,
+                  scene_.id_header(call_.id) + (last ? "Connection: close\r\n" : ""));
+  }
+
+  // Waits until the request stands at a gate or has ended. False if nothing happens for `limit`.
+  bool advance(Duration limit) {
+    const auto give_up = Clock::now() + limit * kMaxPatiences;
+    auto deadline = Clock::now() + limit;
+    while (!at_stop()) {
+      bool progress = scene_.poll(plan_.padded() || on_probation_ ? kGlance : until(deadline));
+      if (!at_stop()) {
+        progress = (on_probation_ ? resend_if_dropped() : plan_.padded() && read_slowly()) || progress;
+      }
+      if (progress && Clock::now() < give_up) {
+        deadline = Clock::now() + limit;
+      } else if (Clock::now() >= deadline) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  bool parked() const { return gate_ != nullptr; }
+  bool ended() const { return seen_.ended; }
+
+  void pass_gate() {
+    const auto* gate = std::exchange(gate_, nullptr);
+    const auto* step = plan_.find(gate->name);
+    const auto stage = step != nullptr ? step->stage : Stage::kClose;
+    if (!call_.leave.empty() && !seen_.left) {
+      leave(stage < Stage::kAfter);
+    } else if (!seen_.left && stage < Stage::kAfter) {
+      seen_.gates.push_back({gate, client_->read_until(has_begun, Duration::zero())});
+    } else if (!seen_.left && stage == Stage::kAfter && !trial_.outcome().timed_out &&
+               !trial_.lab().known_silences().contains(kSentLate)) {
+      seen_.gates.push_back({gate, read_patiently(has_begun)});
+    }
+    scene_.open(call_.id, gate->name);
+  }
+
+  // Reads what is left on the wire.
+  Sighting finish() {
+    if (!seen_.left) {
+      const bool complete = seen_.ended ? read_patiently(&Response::complete)
+                                        : client_->read_until(&Response::complete, Duration::zero());
+      if (complete && last_) {
+        client_->socket().finish_writing();
+      }
+      client_->read_rest(complete && last_ ? trial_.timing().quiet() : Duration::zero());
+      seen_.response = client_->response();
+      seen_.surplus = client_->surplus();
+    }
+    return std::move(seen_);
+  }
+
+  std::unique_ptr<Client> release_connection() { return std::move(client_); }
+
+ private:
+  std::unique_ptr<Client> connect() {
+    auto client = std::make_unique<Client>(scene_.address(), trial_.timing().patience());
+    if (!client->socket().open()) {
+      throw NoJudgement(fmt::format("the app takes no connection on port {}", scene_.address().port));
+    }
+    return client;
+  }
+
+  bool at_stop() {
+    while (!parked() && !ended() && cursor_ < scene_.events().size()) {
+      const auto& event = scene_.events()[cursor_++];
+      if (event.request == call_.id) {
+        on_probation_ = false;
+        gate_ = event.kind == "waiting" ? &event : nullptr;
+        seen_.ended = event.kind == "end";
+      }
+    }
+    return parked() || ended();
+  }
+
+  // A server may close a kept connection unannounced. The request then never reached the app.
+  bool resend_if_dropped() {
+    if (client_->read_until(has_begun, Duration::zero()) || client_->socket().open()) {
+      return false;
+    }
+    scene_.watch(trial_.timing().quiet());
+    if (!at_stop() && on_probation_) {
+      start(nullptr, last_);
+    }
+    return true;
+  }
+
+  // Lets the sender sit on a full socket for a while; then reads on, or leaves.
+  bool read_slowly() {
+    if (!client_->socket().readable(Duration::zero())) {
+      return false;
+    }
+    first_byte_ = first_byte_.value_or(Clock::now());
+    if (since(*first_byte_) < trial_.timing().quiet() * 2) {
+      return true;
+    }
+    if (!call_.leave.empty()) {
+      leave(/*early=*/true);
+      return true;
+    }
+    const auto had = client_->response().body.size();
+    client_->read_until(&Response::complete, kGlance);
+    return client_->response().body.size() > had;
+  }
+
+  bool read_patiently(const std::function<bool(const Response&)>& enough) {
+    const bool arrived = client_->read_until(enough, trial_.patience());
+    if (!arrived && client_->socket().open() && client_->response().fault.empty()) {
+      trial_.timed_out();
+    }
+    return arrived;
+  }
+
+  void leave(bool early) {
+    client_->socket().close(call_.leave == "reset");
+    seen_.left = true;
+    seen_.left_early = early;
+  }
+
+  const Plan& plan_;
+  const Call& call_;
+  Scene& scene_;
+  Trial& trial_;
+  std::size_t cursor_ = 0;
+  std::unique_ptr<Client> client_;
+  bool last_ = false;
+  // Sent on a kept connection, and not yet seen in the trace.
+  bool on_probation_ = false;
+  const Event* gate_ = nullptr;
+  std::optional<Clock::time_point> first_byte_;
+  Sighting seen_;
+};
+
+using Sightings = std::vector<std::optional<Sighting>>;
+
+Sightings drive_in_turn(std::vector<Flight>& flights, Trial& trial) {
+  Sightings seen(flights.size());
+  std::unique_ptr<Client> connection;
+  for (std::size_t nth = 0; nth < flights.size() && !trial.outcome().timed_out; ++nth) {
+    auto& flight = flights[nth];
+    flight.start(std::move(connection), nth + 1 == flights.size());
+    while (flight.advance(trial.patience()) && !flight.ended()) {
+      flight.pass_gate();
+    }
+    if (!flight.ended()) {
+      trial.timed_out();
+    }
+    seen[nth] = flight.finish();
+    connection = flight.release_connection();
+  }
+  return seen;
+}
+
+// That one request holds up another is THREAD-1's business: here the others just move on.
+Sightings drive_together(std::vector<Flight>& flights, Trial& trial) {
+  Sightings seen(flights.size());
+  const auto turn = std::min(trial.patience(), trial.timing().scaled(1000));
+  for (auto& flight : flights) {
+    flight.start(nullptr, /*last=*/true);
+    flight.advance(turn);
+  }
+  auto last_move = Clock::now();
+  while (!std::ranges::all_of(flights, &Flight::ended) && since(last_move) < trial.patience()) {
+    for (auto& flight : flights) {
+      const bool moves = flight.parked();
+      if (moves) {
+        flight.pass_gate();
+      }
+      if ((!flight.ended() && flight.advance(turn)) || moves) {
+        last_move = Clock::now();
+      }
+    }
+  }
+  const bool had_timed_out = trial.outcome().timed_out;
+  for (std::size_t nth = 0; nth < flights.size() && trial.outcome().timed_out == had_timed_out; ++nth) {
+    if (!flights[nth].ended()) {
+      trial.timed_out();
+    }
+    seen[nth] = flights[nth].finish();
+  }
+  return seen;
+}
+
+}  // namespace
+
+Sightings drive(const Plan& plan, Scene& scene, Trial& trial) {
+  std::vector<Flight> flights;
+  for (const auto& call : plan.calls()) {
+    flights.emplace_back(plan, call, scene, trial);
+  }
+  return plan.concurrent() ? drive_together(flights, trial) : drive_in_turn(flights, trial);
+}
+
+}  // namespace eleventh::conformance::lifecycle

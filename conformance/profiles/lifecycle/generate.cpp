@@ -1,0 +1,237 @@
+#include <algorithm>
+#include <array>
+#include <map>
+#include <string>
+#include <utility>
+
+#include "conformance/profiles/lifecycle/lifecycle.h"
+#include "conformance/profiles/lifecycle/plan.h"
+
+namespace eleventh::conformance::lifecycle {
+namespace {
+
+constexpr std::array<std::string_view, 7> kMethods{"GET",   "HEAD",   "POST",   "PUT",
+                                                   "PATCH", "DELETE", "OPTIONS"};
+
+// Each case draws its own rates first, so that some apps are calm all the way to the last stage
+// and others go wrong everywhere.
+class Generator {
+ public:
+  Generator(Random& random, bool executors)
+      : random_(random),
+        executors_(executors),
+        concurrent_(random.percent(8)),
+        leaving_(random.percent(10)),
+        trouble_(random.pick({0, 6, 15, 35})),
+        gates_(concurrent_ || leaving_ ? 30 : random.pick({0, 0, 0, 0, 20})),
+        close_tasks_(random.pick({0, 0, 10, 35})),
+        most_hooks_(random.percent(3) ? 6 : random.pick({1, 1, 1, 2, 3})),
+        depth_(random.percent(3) ? random.sized(3, 6) : random.sized(0, executors ? 1 : 3)) {}
+
+  Case generate() {
+    auto items = block_items(0);
+    for (const auto& [kind, stage] :
+         {std::pair("on_request", Stage::kOnRequest), {"on_complete", Stage::kOnComplete}}) {
+      if (random_.percent(70)) {
+        insert_anywhere(items, make_hook(kind, stage));
+      }
+    }
+    Case made;
+    made["app"] = app_of(std::move(items));
+    made["requests"] = array_of(requests());
+    made["concurrent"] = concurrent_;
+    return made;
+  }
+
+ private:
+  struct Route {
+    std::string id;
+    std::vector<std::string_view> methods;
+
+    bool accepts(std::string_view method) const { return std::ranges::count(methods, method) > 0; }
+  };
+
+  void insert_anywhere(Objects& list, json::object item) {
+    list.insert(list.begin() + random_.between(0, static_cast<int>(list.size())), std::move(item));
+  }
+
+  Objects block_items(int depth) {
+    Objects items;
+    for (const auto& [kind, stage] :
+         {std::pair("before", Stage::kBefore), {"error", Stage::kError}, {"after", Stage::kAfter}}) {
+      for (int left = random_.between(0, most_hooks_); left > 0; --left) {
+        insert_anywhere(items, make_hook(kind, stage));
+      }
+    }
+    if (depth < depth_) {
+      const auto* const path = random_.pick({"/a", "/b"});
+      insert_anywhere(items, make_block(path, depth + 1));
+      if (random_.percent(25)) {
+        insert_anywhere(items, make_block(random_.pick({path, path, "/ab"}), depth_));
+      }
+    }
+    if (depth == depth_ || random_.percent(15)) {
+      insert_anywhere(items, make_route());
+    }
+    return items;
+  }
+
+  json::object make_block(std::string_view path, int depth) {
+    json::object block{{"kind", "block"}, {"path", path}};
+    block["items"] = array_of(block_items(depth));
+    return block;
+  }
+
+  json::object make_hook(std::string_view kind, Stage stage) {
+    auto made = make_step(stage);
+    made["kind"] = kind;
+    return made;
+  }
+
+  json::object make_route() {
+    auto made = make_hook("route", Stage::kWork);
+    Route route{std::string(text_at(made, "id")), {random_.pick(kMethods)}};
+    const auto second = executors_ && random_.percent(60) ? "OPTIONS" : random_.pick(kMethods);
+    if (random_.percent(40) && !route.accepts(second)) {
+      route.methods.push_back(second);
+    }
+    made["path"] = "/" + route.id;
+    made["methods"] = json::array(route.methods.begin(), route.methods.end());
+    if (executors_) {
+      Objects own;
+      for (int left = random_.sized(0, random_.percent(4) ? 12 : 3); left > 0; --left) {
+        own.push_back(make_step(Stage::kExecutor));
+      }
+      made["executors"] = array_of(std::move(own));
+    }
+    routes_.push_back(std::move(route));
+    return made;
+  }
+
+  json::object make_step(Stage stage, int nesting = 0) {
+    const char letter = std::string_view("qbwxceazt").at(static_cast<std::size_t>(stage));
+    const auto id = letter + std::to_string(++serials_[letter]);
+    auto actions = quiet_actions(id, stage, nesting);
+    const bool cancels = stage == Stage::kExecutor && random_.percent(18);
+    if (cancels) {
+      insert_anywhere(actions, action("cancel"));
+    }
+    add_trouble(actions, id, stage);
+    auto made = step(id, std::move(actions));
+    if (stage == Stage::kExecutor && random_.percent(cancels ? 90 : 30)) {
+      made["on_cancel"] = make_step(Stage::kOnCancel, nesting + 1);
+    }
+    return made;
+  }
+
+  // Actions that leave the course of the request alone.
+  Objects quiet_actions(const std::string& id, Stage stage, int nesting) {
+    Objects actions;
+    if (random_.percent(gates_)) {
+      actions.push_back(wait_at(id));
+    }
+    if (stage == Stage::kClose) {
+      return actions;
+    }
+    if (random_.percent(15)) {
+      insert_anywhere(actions, action("remember"));
+    }
+    if (stage >= Stage::kWork && stage <= Stage::kError && random_.percent(30)) {
+      insert_anywhere(actions, action("build", {{"body", "built by " + id}}));
+    }
+    while (actions.size() < 5 && random_.percent(close_tasks_)) {
+      insert_anywhere(actions, around("on_close", make_step(Stage::kClose)));
+    }
+    const bool queueing = stage == Stage::kWork || stage == Stage::kExecutor;
+    while (executors_ && nesting < 3 && actions.size() < 5 && random_.percent(queueing ? 22 : 8)) {
+      insert_anywhere(actions, around("add_executor", make_step(Stage::kExecutor, nesting + 1)));
+    }
+    return actions;
+  }
+
+  void add_trouble(Objects& actions, const std::string& id, Stage stage) {
+    const int rate = stage == Stage::kError ? 55 : trouble_ * (stage < Stage::kWork ? 2 : 3) / 2;
+    if (!random_.percent(stage == Stage::kClose ? 25 : rate)) {
+      return;
+    }
+    const int kind = stage > Stage::kAfter ? 100 : random_.between(1, 100);
+    const int sends = static_cast<int>(kind <= 50) + static_cast<int>(kind <= 7);
+    for (int nth = 0; nth < sends; ++nth) {
+      const int status = random_.pick({200, 201, 202, 302, 401, 403, 404, 500, 503});
+      insert_anywhere(
+          actions, action("send", {{"status", status}, {"body", (nth == 0 ? "sent by " : "also by ") + id}}));
+    }
+    if (kind > 38) {
+      actions.push_back(action("throw", {{"message", "secret of " + id}}));
+      if (random_.percent(40)) {
+        actions.back()["status"] = random_.pick({400, 403, 404, 409, 422, 503});
+      }
+    }
+  }
+
+  Objects requests() {
+    const int count = concurrent_          ? random_.between(2, 3)
+                      : random_.percent(2) ? random_.between(4, 12)
+                                           : random_.pick({1, 1, 1, 2, 2});
+    Objects made;
+    for (int nth = 0; nth < count; ++nth) {
+      const auto route = random_.percent(60) ? routes_.front() : random_.pick(routes_);
+      auto& request = made.emplace_back();
+      request["to"] = route.id;
+      auto method = random_.percent(12) ? random_.pick(kMethods) : random_.pick(route.methods);
+      if (method == "HEAD" && route.accepts("GET") && !route.accepts("HEAD")) {
+        method = "GET";  // The rules do not say whether a GET route answers HEAD.
+      }
+      request["method"] = method;
+      if (random_.percent(6)) {
+        request["astray"] = true;
+      }
+      if (leaving_ && (nth == 0 || random_.percent(30))) {
+        request["leave"] = random_.pick({"close", "reset"});
+      }
+    }
+    return made;
+  }
+
+  Random& random_;
+  bool executors_;
+  bool concurrent_;
+  bool leaving_;
+  int trouble_;
+  int gates_;
+  int close_tasks_;
+  int most_hooks_;
+  int depth_;
+  std::map<char, int> serials_;
+  std::vector<Route> routes_;
+};
+
+}  // namespace
+
+Case generate_core(Random& random) { return Generator(random, /*executors=*/false).generate(); }
+
+Case generate_executors(Random& random) { return Generator(random, /*executors=*/true).generate(); }
+
+Case generate_slow_client(Random& random) {
+  constexpr int kMoreThanSocketsBuffer = 8 << 20;
+  const auto send = [](const char* body) { return action("send", {{"status", 200}, {"body", body}}); };
+  auto large = send("large");
+  large["pad"] = kMoreThanSocketsBuffer;
+  Objects items{hook("after", "a1"), hook("on_complete", "z1")};
+  if (random.percent(65)) {
+    items.push_back(hook(random.pick({"on_request", "before"}), "b1", {large}));
+    items.push_back(hook("before", "b2"));
+    items.push_back(route("w1", {send("late")}));
+  } else {
+    items.push_back(route("w1", {throw_error()}));
+    items.push_back(hook("error", "e1", {large}));
+    items.push_back(hook("error", "e2", {send("late")}));
+  }
+  json::object request{{"to", "w1"}, {"method", "GET"}};
+  if (random.percent(30)) {
+    request["leave"] = "reset";
+  }
+  return {{"app", app_of(std::move(items))}, {"requests", array_of({request})}};
+}
+
+}  // namespace eleventh::conformance::lifecycle

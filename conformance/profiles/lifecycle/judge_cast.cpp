@@ -1,0 +1,117 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "conformance/profiles/lifecycle/judge.h"
+
+namespace eleventh::conformance::lifecycle {
+namespace {
+
+// The rule that gives a stage its place in the order.
+std::string_view rule_of(Stage stage) {
+  constexpr std::array kRules{"HOOK-1", "HOOK-2", "HOOK-3", "EXEC-1", "EXEC-4",
+                              "ERR-1",  "HOOK-4", "HOOK-5", "CLOSE-1"};
+  return kRules.at(static_cast<std::size_t>(stage));
+}
+
+bool is_block_hook(Stage stage) {
+  return stage == Stage::kBefore || stage == Stage::kError || stage == Stage::kAfter;
+}
+
+bool judge_membership(const Story& story, const Step& step) {
+  const auto& call = story.call;
+  const bool covers = step.block->encloses(call.target->block);
+  if (call.hit && is_block_hook(step.stage) && !covers) {
+    story.accuse({{"HOOK-7"}}, step.label() + " ran, but its block does not hold the route");
+    return false;
+  }
+  if (call.hit && step.stage == Stage::kWork && &step != call.target) {
+    story.accuse({{"HOOK-3"}}, step.label() + " ran, which is another route");
+    return false;
+  }
+  const bool outermost = step.block == story.plan.root() && step.stage != Stage::kBefore;
+  const bool stray_hook = is_block_hook(step.stage) && !outermost && !(call.automatic() && covers);
+  if (!call.hit && (stray_hook || step.stage == Stage::kWork)) {
+    // A hook of a block beside the route's can run only if hooks are matched by path.
+    story.accuse({covers || !stray_hook ? RuleIds{"HOOK-8"} : RuleIds{"HOOK-8", "HOOK-7"}},
+                 step.label() + " ran, although no route matches");
+    return false;
+  }
+  return true;
+}
+
+void accuse_hang(const Story& story, const Step& step) {
+  const auto rule = step.has_action("cancel") ? "EXEC-3"
+                    : step.has_action("send") ? "SENT-2"
+                                              : rule_of(step.stage);
+  story.accuse({{rule}, {}, "hang"}, step.label() + " began and never returned");
+}
+
+void accuse_overlap(const Story& story, const Run& outer, const Run& inner) {
+  const bool added = std::ranges::count(outer.executors, inner.step) > 0;
+  auto rule = rule_of(inner.stage());
+  if (added) {
+    rule = outer.stage() == Stage::kExecutor ? "EXEC-2" : "HOOK-3";
+  } else if (inner.stage() == Stage::kClose && outer.stage() != Stage::kClose) {
+    rule = "CLOSE-3";
+  }
+  story.accuse({{rule}, {}, "overlap"},
+               fmt::format("{} began before {} had returned", inner.step->label(), outer.step->label()));
+}
+
+}  // namespace
+
+bool judge_cast(const Story& story) {
+  const Run* previous = nullptr;
+  for (const auto& run : story.runs) {
+    if (!judge_membership(story, *run.step)) {
+      return false;
+    }
+    if (run.leave == nullptr) {
+      accuse_hang(story, *run.step);
+      return false;
+    }
+    if (previous != nullptr && previous->leave->index > run.enter->index) {
+      accuse_overlap(story, *previous, run);
+      return false;
+    }
+    previous = &run;
+  }
+  story.exercised("HOOK-7", story.call.hit && std::ranges::any_of(story.plan.steps(), [&](const Step& step) {
+                              return is_block_hook(step.stage) &&
+                                     !step.block->encloses(story.call.target->block);
+                            }));
+  return true;
+}
+
+bool judge_hook_order(const Story& story, const Runs& hooks, std::string_view rule) {
+  for (std::size_t nth = 1; nth < hooks.size(); ++nth) {
+    const auto& first = *hooks[nth - 1]->step;
+    const auto& second = *hooks[nth]->step;
+    const bool same_block = first.block == second.block;
+    const bool inward = first.block->depth < second.block->depth;
+    story.exercised(same_block ? "HOOK-6" : rule);
+    if (hooks[nth]->repeat) {
+      story.accuse({{rule}, {}, "order"}, second.label() + " ran twice");
+      return false;
+    }
+    if (!same_block && inward != (first.stage == Stage::kBefore)) {
+      story.accuse({{rule}, {}, "order"}, fmt::format("{} ran before {} of an {} block", first.label(),
+                                                      second.label(), inward ? "inner" : "outer"));
+      return false;
+    }
+  }
+  // Only now the order within blocks: it is a should, and the order of the blocks a must.
+  const auto swapped = std::ranges::adjacent_find(hooks, [](const Run* first, const Run* second) {
+    return first->step->block == second->step->block && first->step->order > second->step->order;
+  });
+  if (swapped != hooks.end()) {
+    story.accuse({{"HOOK-6"}, {}, "order"},
+                 fmt::format("{} ran before {}, which was registered earlier in the same block",
+                             (*swapped)->step->label(), (*std::next(swapped))->step->label()));
+  }
+  return swapped == hooks.end();
+}
+
+}  // namespace eleventh::conformance::lifecycle

@@ -1,0 +1,98 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "conformance/profiles/lifecycle/judge.h"
+
+namespace eleventh::conformance::lifecycle {
+namespace {
+
+// Open: a finalizer's exception, or a write to a client that has left, may start the error hooks (again).
+// Those runs are left out.
+Runs error_hooks_of(const Story& story) {
+  Runs hooks;
+  for (const auto& run : story.runs) {
+    if ((run.stage() > Stage::kError && run.threw) || (run.repeat && story.seen.left)) {
+      break;
+    }
+    if (run.stage() == Stage::kError) {
+      hooks.push_back(&run);
+    }
+  }
+  return hooks;
+}
+
+// `skipped` was next after `previous`, but `instead` ran. Either of those may be null.
+Blame blame_skipped(const Story& story, const Step& skipped, const Run* previous, const Run* instead) {
+  const bool missed = story.thrower(Stage::kOnCancel) == nullptr && !story.call.hit;
+  Blame blame{{}, missed ? "HOOK-8" : "ERR-1", "order"};
+  if (previous != nullptr && previous->threw) {
+    blame.suspects.emplace_back("ERR-4");
+  }
+  const auto beside = [&](const Run* run) { return run != nullptr && run->step->block == skipped.block; };
+  if (instead != nullptr && (beside(previous) || beside(instead))) {
+    blame.suspects.emplace_back("HOOK-6");
+  }
+  story.suspect_placement(&skipped, blame.suspects);
+  if (previous != nullptr && instead == nullptr) {
+    blame.otherwise = {};  // The must asks only for the innermost.
+  }
+  return blame;
+}
+
+// `hooks` is a leading part of `due`, and a long enough one if they are `obliged` to run.
+bool judge_chain(const Story& story, const Runs& hooks, const Steps& due, bool obliged) {
+  const Run* previous = nullptr;
+  for (std::size_t nth = 0; nth < due.size(); ++nth) {
+    const auto* run = nth < hooks.size() ? hooks[nth] : nullptr;
+    if (obliged && previous != nullptr && previous->send != nullptr) {
+      story.exercised("ERR-3");
+      story.exercised("SENT-3", previous->send->contains("pad"));
+      if (run != nullptr) {
+        story.accuse(story.ignored_send("ERR-3"),
+                     fmt::format("{} ran after {} had sent", run->step->label(), previous->step->label()));
+      }
+      return run == nullptr;
+    }
+    const bool must_run = obliged && !story.seen.left_early && (nth == 0 || previous->threw);
+    story.exercised("ERR-4", must_run && nth > 0);
+    if (run == nullptr && !must_run) {
+      return true;
+    }
+    if (run == nullptr || run->step != due[nth]) {
+      story.accuse(blame_skipped(story, *due[nth], previous, run),
+                   due[nth]->label() + (run == nullptr ? " did not run" : " was passed over"));
+      return false;
+    }
+    previous = run;
+  }
+  return true;
+}
+
+}  // namespace
+
+bool judge_error_hooks(const Story& story) {
+  const auto hooks = error_hooks_of(story);
+  const auto due = story.plan.hooks(Stage::kError, story.block_for(Stage::kError));
+  const auto* thrower = story.thrower(Stage::kOnCancel);
+  if (story.call.automatic()) {
+    return true;
+  }
+  if (thrower == nullptr && story.call.hit && !story.seen.left) {
+    story.exercised("ERR-2", !due.empty());
+    if (!hooks.empty()) {
+      story.accuse({{"ERR-2"}}, hooks.front()->step->label() + " ran without an exception");
+    }
+    return hooks.empty();
+  }
+  if (thrower != nullptr && !hooks.empty() && hooks.front() < thrower) {
+    story.accuse({{"ERR-2"}}, hooks.front()->step->label() + " ran before the exception");
+    return false;
+  }
+  // Open: after a send, any leading part of the hooks may run.
+  const bool obliged = story.sender(Stage::kOnCancel) == nullptr && (thrower != nullptr || !story.call.hit);
+  story.exercised("ERR-1", obliged && thrower != nullptr && !due.empty());
+  return judge_hook_order(story, hooks, "ERR-1") && judge_chain(story, hooks, due, obliged);
+}
+
+}  // namespace eleventh::conformance::lifecycle

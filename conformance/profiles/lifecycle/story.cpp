@@ -1,0 +1,148 @@
+#include "conformance/profiles/lifecycle/story.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "conformance/base/errors.h"
+#include "conformance/base/text.h"
+
+namespace eleventh::conformance::lifecycle {
+namespace {
+
+[[noreturn]] void refuse(const Event& event, std::string_view problem) {
+  throw NoJudgement(fmt::format("the adapter broke the protocol: {}, in {}", problem,
+                                printable(to_text(event.fields).substr(0, 200))));
+}
+
+void close_run(const Plan& plan, std::vector<Run>& runs, const Event& leave) {
+  const auto run = std::find_if(runs.rbegin(), runs.rend(), [&](const Run& each) {
+    return each.step->id == leave.name && each.leave == nullptr;
+  });
+  if (run == runs.rend()) {
+    refuse(leave, "a step left that had not entered");
+  }
+  if (leave.done > run->step->actions().size()) {
+    refuse(leave, "`done` is more than the step's actions");
+  }
+  run->leave = &leave;
+  apply_actions(plan, *run, leave.done, leave.threw);
+}
+
+}  // namespace
+
+void apply_actions(const Plan& plan, Run& run, std::size_t done, bool threw) {
+  const auto& actions = run.step->actions();
+  run.threw = threw;
+  for (std::size_t nth = 0; nth < std::min(actions.size(), done + (threw ? 1 : 0)); ++nth) {
+    const auto& act = actions[nth].as_object();
+    const auto name = text_at(act, "do");
+    if (name == "send") {
+      run.send = run.send != nullptr ? run.send : &act;
+    } else if (name == "cancel") {
+      run.cancelled = true;
+      run.cut_at_cancel = nth == done || (!threw && nth + 1 == done && done < actions.size());
+    } else if (nth == done) {
+      run.status = act.contains("status") ? number_at(act, "status") : 500;
+    } else if (name == "build") {
+      run.built = text_at(act, "body");
+    } else if (name == "remember") {
+      run.remembered = true;
+    } else if (const auto* inner = plan.step_at(act, "step")) {
+      (name == "on_close" ? run.close_tasks : run.executors).push_back(inner);
+    }
+  }
+}
+
+Story::Story(const Plan& its_plan, const Call& its_call, const Sighting& sighting,
+             const std::deque<Event>& events, Outcome& its_outcome)
+    : plan(its_plan), call(its_call), seen(sighting), outcome(its_outcome), began(events.size()) {
+  for (const auto& event : events) {
+    if (event.request != call.id) {
+      continue;
+    }
+    began = std::min(began, event.index);
+    finished = event.index;
+    if (event.kind == "enter") {
+      Run run;
+      run.step = plan.find(event.name);
+      if (run.step == nullptr) {
+        refuse(event, "the app has no step of this name");
+      }
+      run.enter = &event;
+      run.repeat = ran(run.step);
+      runs.push_back(std::move(run));
+    } else if (event.kind == "leave") {
+      close_run(plan, runs, event);
+    }
+  }
+}
+
+Runs Story::runs_of(Stage first, Stage last) const {
+  Runs found;
+  for (const auto& run : runs) {
+    if (run.stage() >= first && run.stage() <= last) {
+      found.push_back(&run);
+    }
+  }
+  return found;
+}
+
+bool Story::ran(const Step* step) const { return std::ranges::find(runs, step, &Run::step) != runs.end(); }
+
+const Run* Story::sender(Stage last) const {
+  const auto found =
+      std::ranges::find_if(runs, [&](const Run& run) { return run.stage() <= last && run.send != nullptr; });
+  return found == runs.end() ? nullptr : &*found;
+}
+
+const Run* Story::thrower(Stage last) const {
+  const auto found =
+      std::ranges::find_if(runs, [&](const Run& run) { return run.stage() <= last && run.threw; });
+  return found == runs.end() ? nullptr : &*found;
+}
+
+bool Story::finalizer_threw() const {
+  return std::ranges::any_of(runs_of(Stage::kAfter, Stage::kOnComplete), &Run::threw);
+}
+
+const Block* Story::block_for(Stage stage) const {
+  const auto first = runs_of(Stage::kOnRequest);
+  const bool before_matching =
+      !first.empty() &&
+      (first.front()->stops() || (seen.left_early && runs_of(Stage::kBefore, Stage::kWork).empty()));
+  const bool inner_ran =
+      std::ranges::any_of(runs_of(stage), [&](const Run* run) { return run->step->block != plan.root(); });
+  return call.hit && (!before_matching || inner_ran) ? call.target->block : plan.root();
+}
+
+void Story::suspect_placement(const Step* hook, RuleIds& suspects) const {
+  if (call.options() && call.hit) {
+    suspects.emplace_back("EXEC-5");
+  }
+  const bool behind_a_route = std::ranges::any_of(plan.steps(), [&](const Step& step) {
+    return step.stage == Stage::kWork && step.order < hook->order && hook->block->encloses(step.block);
+  });
+  if (hook->stage != Stage::kOnComplete && behind_a_route && std::ranges::count(suspects, "HOOK-6") == 0) {
+    suspects.emplace_back("HOOK-6");
+  }
+}
+
+Blame Story::ignored_send(std::string_view rule) const {
+  const bool held_up = sender(Stage::kError)->send->contains("pad") || seen.left_early;
+  return {held_up ? RuleIds{"SENT-3"} : RuleIds{}, rule, "went on"};
+}
+
+void Story::exercised(std::string_view rule, bool if_so) const {
+  if (if_so) {
+    outcome.exercised.insert(rule);
+  }
+}
+
+void Story::accuse(Blame blame, const std::string& message) const {
+  outcome.violations.push_back(
+      {std::move(blame), fmt::format("{} ({} {}): {}", call.id, call.method, call.path, message)});
+}
+
+}  // namespace eleventh::conformance::lifecycle

@@ -1,0 +1,131 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "conformance/base/errors.h"
+#include "conformance/engine/scene.h"
+#include "conformance/profiles/threads/properties.h"
+
+namespace eleventh::conformance::threads {
+namespace {
+
+void require_room_beside(Scene& scene, Trial& trial, int crowd, bool lock, const Blame& blame) {
+  constexpr int kWithinAnyBacklog = 25;
+  int sent = 0;
+  const auto blocked = [&] { return lock ? scene.count("enter", "blocked") : scene.count("waiting"); };
+  do {
+    for (const int batch = std::min(crowd, sent + kWithinAnyBacklog); sent < batch; ++sent) {
+      if (!scene.get(fmt::format("u{}", sent), "blocked").socket().open()) {
+        trial.timed_out();
+        trial.require(false, blame, fmt::format("request {} connects", sent + 1), "it cannot");
+      }
+    }
+  } while (scene.await([&] { return blocked() == sent; }) && sent < crowd);
+  trial.require(blocked() == crowd, blame, fmt::format("{} requests are blocked at once", crowd),
+                fmt::format("{} are, and the next does not start", blocked()));
+  scene.get("extra");
+  trial.require(scene.await("extra", "leave") != nullptr, blame, "one more request is served",
+                "it does not start");
+}
+
+// With `lock`, one of the crowd waits under the lock and the others for it. A subject that fails this may be
+// stuck for good, control messages and all, so the crowd gets a process of its own where that is possible.
+void run_crowd(const Case& input, Trial& trial) {
+  const bool lock = flag_at(input, "lock");
+  const Blame blame{lock ? RuleIds{"THREAD-2"} : RuleIds{}, "THREAD-1", "held up"};
+  const bool apart = trial.lab().can_launch();
+  auto& subject = apart ? trial.lab().launch() : trial.lab().subject();
+  const auto block = lock ? around("lock", step("held", {wait_at("gate")})) : wait_at("gate");
+  Scene scene(trial, subject, app_of({route("blocked", {block}), route("extra")}));
+  if (apart) subject.set_answer_limit(trial.patience());
+  try {
+    require_room_beside(scene, trial, count_at(input, "crowd", 1000), lock, blame);
+  } catch (const AdapterSilent&) {
+    if (!apart) throw;
+    trial.timed_out();
+    trial.require(false, blame, "the server goes on answering",
+                  fmt::format("it stops after {} have blocked", scene.count("enter", "blocked")));
+  }
+  trial.exercised(lock ? "THREAD-2" : "THREAD-1");
+  if (!apart) subject.call("app", app_of({}));  // Lets the crowd go.
+}
+
+Case generate_group(Random& random) {
+  Objects tasks;
+  for (int left = random.sized(2, 24); left > 0; --left) {
+    tasks.push_back({{"throws", random.percent(30)}});
+  }
+  return {{"tasks", array_of(std::move(tasks))}, {"first", random.between(1, 24)}};
+}
+
+void check_results(Scene& scene, Trial& trial, const std::vector<std::string>& ids) {
+  const auto* joined = scene.await("r1", "joined");
+  scene.await("r1", "end");
+  for (const auto& id : ids) {
+    const auto* left = scene.find("r1", "leave", id);
+    trial.require(joined != nullptr && left != nullptr && left->index < joined->index, {{"THREAD-4"}},
+                  "the group is left after " + id,
+                  joined != nullptr ? "it is left before" : "it is never left");
+    const auto* result = scene.find("r1", "value", id);
+    const auto got = result == nullptr                   ? "nothing"
+                     : flag_at(result->fields, "failed") ? "a failure"
+                                                         : "the result of " + result->value;
+    const auto due = left->threw ? "a failure" : "the result of " + id;
+    trial.require(got == due, {{"THREAD-4"}}, fmt::format("{} hands back {}", id, due),
+                  "it hands back " + got);
+  }
+}
+
+void run_group(const Case& input, Trial& trial) {
+  Objects tasks;
+  std::vector<std::string> ids;
+  for (const auto& task : list_at(input, "tasks")) {
+    ids.push_back(fmt::format("t{}", ids.size() + 1));
+    Objects actions{wait_at(ids.back())};
+    if (flag_at(task.as_object(), "throws")) {
+      actions.push_back(throw_error());
+    }
+    tasks.push_back(step(ids.back(), std::move(actions)));
+  }
+  Trial::assume(!ids.empty());
+  Scene scene(trial, app_of({route("r1", {action("group", {{"steps", array_of(std::move(tasks))}})})}));
+  scene.get("r1");
+  Trial::assume(scene.await("r1", "enter") != nullptr);
+  const bool together = scene.await([&] { return std::cmp_equal(scene.count("waiting"), ids.size()); });
+  trial.require(together, {{"THREAD-4"}}, fmt::format("{} tasks run at once", ids.size()),
+                fmt::format("{} do", scene.count("waiting")));
+  std::set<std::string> threads{scene.find("r1", "enter")->thread};
+  for (const auto& id : ids) {
+    const auto* entered = scene.find("r1", "enter", id);
+    threads.insert(entered != nullptr ? entered->thread : "");
+  }
+  trial.require(threads.size() == ids.size() + 1, {{"THREAD-4"}}, "each on a new thread",
+                fmt::format("they and their caller are on {} threads", threads.size()));
+
+  std::rotate(ids.begin(), ids.begin() + count_at(input, "first") % std::ssize(ids), ids.end());
+  for (const auto& id : ids) {
+    if (id == ids.back()) {
+      scene.watch(trial.timing().quiet());
+    }
+    scene.open("r1", id);
+    scene.await("r1", "leave", id);
+  }
+  check_results(scene, trial, ids);
+  trial.exercised("THREAD-4");
+}
+
+}  // namespace
+
+std::vector<Property> blocking_properties() {
+  const auto crowd = [](Random&) { return Case{{"crowd", 1000}, {"lock", false}}; };
+  const auto crowd_at_lock = [](Random& random) {
+    return Case{{"crowd", random.between(260, 300)}, {"lock", true}};
+  };
+  return {{"crowd", {"THREAD-1"}, 1, crowd, run_crowd},
+          {"crowd-at-lock", {"THREAD-2"}, 1, crowd_at_lock, run_crowd},
+          {"task-group", {"THREAD-4"}, 8, generate_group, run_group}};
+}
+
+}  // namespace eleventh::conformance::threads

@@ -1,0 +1,148 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+
+#include "conformance/base/text.h"
+#include "conformance/profiles/catalog.h"
+#include "conformance/report/pseudo_code.h"
+#include "conformance/report/report.h"
+
+namespace eleventh::conformance {
+namespace {
+
+constexpr std::size_t kMostRows = 40;
+
+class Page {
+ public:
+  explicit Page(bool colour) : colour_(colour) {}
+
+  void line(std::string_view text = {}) { text_.append(text).append("\n"); }
+  void indented(const std::vector<std::string>& lines) {
+    for (const auto& each : lines) {
+      line(each.empty() ? each : "  " + each);
+    }
+  }
+  std::string paint(Verdict verdict, std::string_view text) const {
+    constexpr std::array kColours{32, 33, 31, 36, 2, 33};
+    return colour_ ? fmt::format("\x1b[{}m{}\x1b[0m", kColours.at(static_cast<std::size_t>(verdict)), text)
+                   : std::string(text);
+  }
+  const std::string& text() const { return text_; }
+
+ private:
+  bool colour_;
+  std::string text_;
+};
+
+void add_finding(Page& page, const RuleResult& result) {
+  const auto& rule = *result.rule;
+  page.line(fmt::format(
+      "{} ({}{}): {}",
+      page.paint(result.verdict, fmt::format("{} {}", upper_case(name_of(result.verdict)), rule.id)),
+      name_of(rule.level), rule.self_reported ? ", self-reported" : "", rule.text));
+  page.indented({fmt::format("Why it matters: {}", rule.reason),
+                 "What happened: " + printable(result.finding->violation.message), ""});
+  page.indented(explain(*result.finding));
+  page.line();
+}
+
+void add_abort(Page& page, const Abort& abort) {
+  if (abort.in_flight) {
+    page.line(fmt::format("The case in flight, of the property {}:", abort.in_flight->property->name));
+    page.indented(explain(*abort.in_flight));
+    page.line();
+  }
+  if (!abort.last_words.empty()) {
+    page.line("The subject's standard error:");
+    page.indented(abort.last_words);
+    page.line();
+  }
+}
+
+void add_profile(Page& page, const Report& report, const Profile& profile, bool verbose) {
+  std::map<Verdict, int> counts;
+  std::vector<std::string> details;
+  for (const auto& result : report.rules) {
+    if (result.profile != &profile) {
+      continue;
+    }
+    ++counts[result.verdict];
+    const bool expected = result.verdict == Verdict::kUnsupported || (report.abort && !result.finding);
+    if (verbose || (!result.note.empty() && !expected)) {
+      details.push_back(
+          fmt::format("{:<9} {} {:>6} cases{}{}", result.rule->id,
+                      page.paint(result.verdict, fmt::format("{:<13}", name_of(result.verdict))),
+                      result.cases, result.rule->self_reported ? ", self-reported" : "",
+                      result.note.empty() ? "" : ": " + result.note));
+    }
+  }
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [verdict, count] : counts) {
+    parts.push_back(page.paint(verdict, fmt::format("{} {}", count, name_of(verdict))));
+  }
+  if (!parts.empty()) {
+    page.line(fmt::format("{:<11} {}", profile.name, fmt::join(parts, ", ")));
+    page.indented(details);
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> explain(const Finding& finding) {
+  auto lines = pseudo_code(finding.app);
+  if (!finding.rows.empty()) {
+    const auto skipped = finding.rows.size() - std::min(finding.rows.size(), kMostRows);
+    std::vector<Row> rows{{"expected", "observed"}};
+    if (skipped > 0) {
+      rows.push_back({fmt::format("({} earlier lines)", skipped)});
+    }
+    rows.insert(rows.end(), finding.rows.begin() + static_cast<std::ptrdiff_t>(skipped), finding.rows.end());
+    std::size_t width = 0;
+    for (const auto& row : rows) {
+      width = std::max(width, printable(row.expected).size());
+    }
+    lines.emplace_back();
+    for (const auto& row : rows) {
+      lines.push_back(fmt::format("{} {:<{}} | {}", row.differs ? '!' : ' ', printable(row.expected), width,
+                                  printable(row.observed)));
+    }
+  }
+  if (!finding.replay.empty()) {
+    lines.insert(lines.end(), {"", "Replay: " + finding.replay});
+  }
+  return lines;
+}
+
+std::string to_terminal(const Report& report, bool colour, bool verbose) {
+  Page page(colour);
+  for (const auto& result : report.rules) {
+    if (result.finding && (verbose || result.verdict != Verdict::kKnownFailure)) {
+      add_finding(page, result);
+    }
+  }
+  if (report.abort) {
+    add_abort(page, *report.abort);
+  }
+  if (!report.abort || !report.properties.empty()) {
+    for (const auto& profile : profiles()) {
+      add_profile(page, report, profile, verbose);
+    }
+    int cases = 0;
+    for (const auto& property : report.properties) {
+      cases += property.cases;
+    }
+    page.line(fmt::format("\n{} cases in {:.1f} s{}, seed {}", cases, report.seconds,
+                          report.subject.empty() ? "" : " against " + report.subject, report.seed));
+  }
+  const int status = report.exit_status();
+  page.line(page.paint(status == 0   ? Verdict::kPass
+                       : status == 1 ? Verdict::kFail
+                                     : Verdict::kInconclusive,
+                       report.headline()));
+  return page.text();
+}
+
+}  // namespace eleventh::conformance

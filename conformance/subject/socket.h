@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "conformance/base/time.h"
+#include "conformance/subject/control.h"
+
+namespace eleventh::conformance {
+
+// A client's TCP connection, byte for byte. It is reset when destroyed, which spares the ports
+// that thousands of cases a second would leave in TIME_WAIT.
+class Socket {
+ public:
+  // Closed from the start if the server cannot be reached within `limit`. Throws NoJudgement if
+  // the suite itself is out of descriptors or ports.
+  Socket(const Address& address, Duration limit);
+  ~Socket() { close(/*reset=*/true); }
+  Socket(const Socket&) = delete;
+  Socket& operator=(const Socket&) = delete;
+
+  bool open() const { return descriptor_ >= 0; }
+  int descriptor() const { return descriptor_; }
+  // A failure shows as the end of the connection at the next read.
+  void write(std::string_view bytes) const;
+  void finish_writing() const;
+  bool readable(Duration wait) const;
+  // Appends what arrives first, and closes at the end of the stream. False if `wait` passed.
+  bool read(std::string& into, Duration wait);
+  void close(bool reset);
+
+ private:
+  int descriptor_ = -1;
+};
+
+}  // namespace eleventh::conformance
