@@ -24,9 +24,14 @@ if(ELEVENTH_PROGRAMS)
   add_subdirectory(loadgen)
 
   # The conformance suite.
+  add_subdirectory(conformance)
 
   # What they are run against.
+  add_subdirectory(fixtures/adapter)
   add_subdirectory(fixtures/reference)
+  if(ELEVENTH_TESTS)
+    add_subdirectory(fixtures/mutants)
+  endif()
 
   # Benchmarks.
 endif()
