@@ -18,6 +18,8 @@ eleventh_part(threads PUBLIC Threads::Threads PRIVATE Boost::context spdlog::spd
 eleventh_part(lifecycle PUBLIC eleventh::threads)
 eleventh_part(http PUBLIC eleventh::lifecycle Boost::json PRIVATE Boost::url OpenSSL::SSL)
 eleventh_part(db PUBLIC eleventh::lifecycle PRIVATE PostgreSQL::PostgreSQL)
+find_library(ELEVENTH_CCTZ cctz REQUIRED)  # Time zones. Debian ships no CMake package for it.
+eleventh_part(jobs PUBLIC eleventh::db PRIVATE ${ELEVENTH_CCTZ})
 
 # Without this, a large frame could step over the guard below a virtual thread's stack.
 target_compile_options(eleventh_threads PUBLIC -fstack-clash-protection)
@@ -38,4 +40,8 @@ endif()
 
 add_library(eleventh_runtime INTERFACE)
 add_library(eleventh::runtime ALIAS eleventh_runtime)
-target_link_libraries(eleventh_runtime INTERFACE eleventh::http eleventh::db)
+target_link_libraries(eleventh_runtime INTERFACE eleventh::http eleventh::jobs)
+
+if(ELEVENTH_TESTS)
+  add_subdirectory(tests/jobs)
+endif()

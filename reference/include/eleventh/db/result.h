@@ -44,8 +44,9 @@ class Row {
   // The first columns, in order.
   template <class... Ts>
   std::tuple<Ts...> as() const {
-    size_t column = 0;
-    return {get<Ts>(column++)...};
+    return [this]<size_t... kColumns>(std::index_sequence<kColumns...>) {
+      return std::tuple<Ts...>{this->get<Ts>(kColumns)...};
+    }(std::index_sequence_for<Ts...>{});
   }
 
   size_t size() const;

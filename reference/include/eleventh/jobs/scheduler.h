@@ -45,10 +45,10 @@ class Scheduler {
 
   // `name` identifies the batch across processes. Throws std::logic_error after start(), or for a name in
   // use.
-  void add(std::string name, Schedule schedule, Batch batch);
+  void add(const std::string& name, Schedule schedule, Batch batch);
   template <std::invocable F>
-  void add(std::string name, Schedule schedule, F batch) {
-    add(std::move(name), std::move(schedule), [batch = std::move(batch)](Instant) mutable { batch(); });
+  void add(const std::string& name, Schedule schedule, F batch) {
+    add(name, std::move(schedule), [batch = std::move(batch)](Instant) mutable { batch(); });
   }
 
   // Reads the database's clock, so it parks and is a cancellation point.
