@@ -1,6 +1,6 @@
 #include "loadgen/base/clock.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <charconv>

@@ -1,6 +1,6 @@
 #include "loadgen/base/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <openssl/asn1.h>
 #include <openssl/evp.h>
 

@@ -1,6 +1,6 @@
 #include "loadgen/cli/gates.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "loadgen/base/errors.h"
 

@@ -1,6 +1,6 @@
 #include "loadgen/cli/output.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 #include "loadgen/client/event_loop.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>

@@ -10,7 +10,13 @@ namespace eleventh::loadgen {
 namespace beast = boost::beast;
 namespace http = beast::http;
 
-class ResponseReader::Parser final : public http::basic_parser<false> {
+// Later releases of Beast have this hook, and earlier ones do not, so it cannot be marked as an override.
+class TrailerSkippingParser : public http::basic_parser<false> {
+  virtual void on_trailer_field_impl(http::field /*field*/, beast::string_view /*name*/,
+                                     beast::string_view /*value*/, beast::error_code& /*error*/) {}
+};
+
+class ResponseReader::Parser final : public TrailerSkippingParser {
  public:
   Parser(Sink& sink, bool head_request) : sink_(&sink) {
     header_limit(kHeaderLimit);

@@ -34,6 +34,11 @@ void Socket::open(const Target& target, bool narrow) {
     throw_if_own_limit(errno);
     throw std::system_error(errno, std::generic_category(), "cannot open a socket");
   }
+  // The last few descriptors are left for libraries and for reading /proc.
+  constexpr int kSpareDescriptors = 16;
+  if (fd_ >= sysconf(_SC_OPEN_MAX) - kSpareDescriptors) {
+    throw_if_own_limit(EMFILE);
+  }
   set_option(fd_, IPPROTO_TCP, TCP_NODELAY, 1);
   set_option(fd_, SOL_SOCKET, SO_LINGER, linger{.l_onoff = 1, .l_linger = 0});
   if (narrow) {

@@ -1,6 +1,6 @@
 #include "loadgen/client/target.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <netdb.h>
 #include <openssl/ssl.h>
 #include <unistd.h>

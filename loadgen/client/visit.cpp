@@ -1,6 +1,6 @@
 #include "loadgen/client/visit.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "loadgen/load/server_cpu.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

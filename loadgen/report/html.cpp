@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "loadgen/report/page.h"
 #include "loadgen/report/svg.h"

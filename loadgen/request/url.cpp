@@ -1,7 +1,7 @@
 #include "loadgen/request/url.h"
 
 #include <arpa/inet.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

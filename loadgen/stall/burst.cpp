@@ -1,7 +1,7 @@
 // burst: ever more requests at the same instant. A queue that keeps moving is no fault, however
 // long it is, so a burst fails only if nothing completes for the patience, or on errors.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "loadgen/stall/experiment.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

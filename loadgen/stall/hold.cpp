@@ -1,6 +1,6 @@
 // hold and slow-read: users come and stay, until one is kept out.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

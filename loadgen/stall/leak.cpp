@@ -1,6 +1,6 @@
 // abort and repeat: one request after another, until the service stops.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -45,7 +45,7 @@ class LeakHunt {
       if (!is_success(baseline.status) && baseline.status != 0) {
         // An exhausted pool may give the same status, but only after its acquire timeout.
         habits.accepted_status = baseline.status;
-        habits.accepted_within = 10 * baseline.took + 250ms;
+        habits.accepted_within = 3 * baseline.took + 250ms;
         if (experiment_->probe() == nullptr) {
           experiment_->note(
               "This URL fails anyway, so a quick refusal with the same status would go unseen. "

@@ -1,6 +1,6 @@
 #include "loadgen/stall/proof.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

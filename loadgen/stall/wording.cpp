@@ -1,6 +1,6 @@
 #include "loadgen/stall/wording.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

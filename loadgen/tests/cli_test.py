@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import pty
-import resource
 import signal
 import subprocess
 import threading
@@ -137,7 +136,7 @@ def test_ctrl_c_still_gives_a_report():
 
 def test_its_own_descriptors_are_raised_and_never_blamed_on_the_server():
     def limited(soft, hard):
-        return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))}
+        return {"through": ("prlimit", f"--nofile={soft}:{hard}")}
 
     with faulty() as url:
         holding = ("stall", url + "/hold-safe", "--max", 200, "--patience", "700ms")

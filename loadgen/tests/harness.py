@@ -2,11 +2,9 @@
 
 import concurrent.futures
 import contextlib
-import ctypes
 import json
 import os
 import pathlib
-import signal
 import socket
 import socketserver
 import subprocess
@@ -21,16 +19,12 @@ LOADGEN = BUILD / "bin/eleventh-loadgen"
 TEST_SERVER = BUILD / "tests/loadgen_test_server"
 OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
 
-_prctl = ctypes.CDLL(None).prctl
-
 
 @contextlib.contextmanager
-def started(*command, **options):
+def started(*command):
     """The process ends with the block, or with this one if that is killed."""
-    set_parent_death_signal = 1
-    with subprocess.Popen([str(word) for word in command], stdout=subprocess.PIPE, text=True,
-                          preexec_fn=lambda: _prctl(set_parent_death_signal, signal.SIGKILL),
-                          **options) as process:
+    with subprocess.Popen(["setpriv", "--pdeathsig", "KILL", *map(str, command)], stdout=subprocess.PIPE,
+                          text=True) as process:
         try:
             yield process
         finally:
@@ -99,11 +93,11 @@ def read_request(incoming):
     return head + b"\r\n" + incoming.read(length)
 
 
-def loadgen(*arguments, **options):
+def loadgen(*arguments, through=(), **options):
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
-    return subprocess.run([LOADGEN, *map(str, arguments)], capture_output=True, text=True, timeout=200,
-                          **options)
+    return subprocess.run([*through, LOADGEN, *map(str, arguments)], capture_output=True, text=True,
+                          timeout=200, **options)
 
 
 def report(*arguments, **options):

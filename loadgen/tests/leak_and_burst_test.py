@@ -56,11 +56,12 @@ def test_the_same_error_after_an_acquire_timeout_is_told_by_its_delay():
 
     def answer(request, peer):
         seen.append(request)
-        time.sleep(0 if len(seen) <= 6 else 0.6)
+        time.sleep(0 if len(seen) <= 6 else 1.2)
         peer.sendall(OK.replace(b"200", b"500"))
 
     with scripted(answer) as url:
-        expect(stall(url, "--mode", "repeat", "--max", 12, *BRIEFLY), cap=6, exit=1)
+        found = stall(url, "--mode", "repeat", "--max", 12, "--patience", "2s", *BRIEFLY)
+    expect(found, verdict="rejects", cap=6)
 
 
 def test_a_404_is_a_slip_unless_a_probe_shows_that_it_is_meant():

@@ -11,7 +11,7 @@ import websockets
 
 from harness import OK, expect, free_port, loadgen, main, report, scratch, scripted, stall
 
-SHORT = ("-c", 2, "-d", "500ms")
+SHORT = ("-c", 2, "-d", "1s")
 
 
 def succeeds(url, *arguments):
@@ -170,4 +170,4 @@ def test_a_websocket_server_that_pings_and_wants_a_first_message():
     assert "closed with code 1000" in stall(url, "--data", "other")["reason"]
 
 
-main()
+main(at_once=3)
