@@ -18,6 +18,11 @@ constexpr size_t kBodyStep = 64UL << 10;
 
 std::string_view view(Text text) { return {text.data(), text.size()}; }
 
+bool has_bare_line_feed(std::string_view text) {
+  const auto bare = [](char before, char byte) { return byte == '\n' && before != '\r'; };
+  return std::ranges::adjacent_find(text, bare) != text.end();
+}
+
 [[noreturn]] void refuse(const error_code& error) {
   if (error == http::error::body_limit) throw StatusError(413, "the body is too large");
   throw StatusError(400, "malformed request: " + error.message());
@@ -74,6 +79,10 @@ class RequestReader::Parser final : public http::basic_parser<true> {
 #endif
 
   void on_header_impl(error_code&) override { head_done_ = true; }
+  void on_chunk_header_impl(uint64_t, Text extensions, error_code& error) override {
+    // Beast allows these inside quotes, where a proxy in front may see the end of the line.
+    if (extensions.find_first_of("\r\n") != Text::npos) error = http::error::bad_chunk_extension;
+  }
   size_t on_chunk_body_impl(uint64_t, Text bytes, error_code&) override {
     request_.body_.append(view(bytes));
     return bytes.size();
@@ -82,7 +91,6 @@ class RequestReader::Parser final : public http::basic_parser<true> {
   void on_response_impl(int, Text, int, error_code&) override {}
   void on_body_init_impl(const boost::optional<uint64_t>&, error_code&) override {}
   size_t on_body_impl(Text, error_code&) override { return 0; }
-  void on_chunk_header_impl(uint64_t, Text, error_code&) override {}
   void on_finish_impl(error_code&) override {}
 
   Request& request_;
@@ -131,7 +139,8 @@ bool RequestReader::read_head(std::optional<Parser>& parser) {
     const std::string_view bytes = input.view().substr(0, options_.max_head);
     // Views do not survive a read, so each try starts over; and so there is only one for each line that
     // arrives.
-    if (searched == 0 ? !bytes.empty() : bytes.find('\n', searched) != std::string_view::npos) {
+    const bool begun = !bytes.empty() && bytes != "\r";
+    if (begun && (searched == 0 || bytes.find('\n', searched) != std::string_view::npos)) {
       error_code error;
       const size_t size = parser.emplace(request_, options_.max_body).parse(bytes, error);
       if (error && error != http::error::need_more) refuse(error);
@@ -147,7 +156,7 @@ bool RequestReader::read_head(std::optional<Parser>& parser) {
       if (bytes.find('\n') == std::string_view::npos) throw StatusError(414, "the request line is too long");
       throw StatusError(431, "the headers are too large");
     }
-    searched = bytes == "\r" ? 0 : bytes.size();
+    searched = begun ? bytes.size() : 0;
     if (!connection_.receive(deadline_)) return false;
   }
 }
@@ -250,6 +259,7 @@ bool RequestReader::read_chunked_body(Parser& parser) {
       input.consume(parser.parse(input.view(), error));
       if (error && error != http::error::need_more) refuse(error);
       if (parser.is_done()) return true;
+      if (has_bare_line_feed(input.view())) refuse(http::error::bad_line_ending);
     }
     if (input.view().size() >= options_.max_head)
       throw StatusError(431, "a chunk's header or the trailers are too large");
