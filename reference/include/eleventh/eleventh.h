@@ -11,6 +11,7 @@
 #include "eleventh/jobs/queue.h"
 #include "eleventh/jobs/scheduler.h"
 #include "eleventh/lifecycle/metrics.h"
+#include "eleventh/service/service.h"
 #include "eleventh/threads/condition_variable.h"
 #include "eleventh/threads/event.h"
 #include "eleventh/threads/log.h"
