@@ -30,8 +30,11 @@ if(ELEVENTH_PROGRAMS)
   add_subdirectory(fixtures/adapter)
   add_subdirectory(fixtures/reference)
   if(ELEVENTH_TESTS)
+    add_subdirectory(fixtures/demo)
     add_subdirectory(fixtures/mutants)
   endif()
 
   # Benchmarks.
 endif()
+
+include(cmake/Packaging.cmake)

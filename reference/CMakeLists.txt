@@ -1,5 +1,8 @@
 # Each part is a library that links only the parts it may use. Services link eleventh::runtime.
 
+set(public_headers "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
+                   "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+
 function(eleventh_part part)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE")
   file(GLOB sources CONFIGURE_DEPENDS "src/${part}/*.cpp")
@@ -8,8 +11,7 @@ function(eleventh_part part)
   eleventh_target(eleventh_${part})
   set_target_properties(eleventh_${part} PROPERTIES EXPORT_NAME ${part})
   target_compile_features(eleventh_${part} PUBLIC cxx_std_20)
-  target_include_directories(eleventh_${part} PRIVATE src
-    PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+  target_include_directories(eleventh_${part} PRIVATE src PUBLIC ${public_headers})
   target_link_libraries(eleventh_${part} PUBLIC ${arg_PUBLIC} PRIVATE fmt::fmt Boost::headers ${arg_PRIVATE})
   install(TARGETS eleventh_${part} EXPORT eleventh)
 endfunction()
@@ -20,6 +22,7 @@ eleventh_part(http PUBLIC eleventh::lifecycle Boost::json PRIVATE Boost::url Ope
 eleventh_part(db PUBLIC eleventh::lifecycle PRIVATE PostgreSQL::PostgreSQL)
 find_library(ELEVENTH_CCTZ cctz REQUIRED)  # Time zones. Debian ships no CMake package for it.
 eleventh_part(jobs PUBLIC eleventh::db PRIVATE ${ELEVENTH_CCTZ})
+eleventh_part(service PUBLIC eleventh::http eleventh::jobs PRIVATE "$<BUILD_INTERFACE:tomlplusplus::tomlplusplus>")
 
 # Without this, a large frame could step over the guard below a virtual thread's stack.
 target_compile_options(eleventh_threads PUBLIC -fstack-clash-protection)
@@ -39,9 +42,47 @@ if(backtrace_files MATCHES "^(.*backtrace\\.h);")
 endif()
 
 add_library(eleventh_runtime INTERFACE)
-add_library(eleventh::runtime ALIAS eleventh_runtime)
-target_link_libraries(eleventh_runtime INTERFACE eleventh::http eleventh::jobs)
+target_link_libraries(eleventh_runtime INTERFACE eleventh::service)
+
+# For an app's shared library, which gets the runtime from eleventh-dev. Hidden symbols keep one version's statics
+# from the next.
+add_library(eleventh_reloadable INTERFACE)
+target_include_directories(eleventh_reloadable INTERFACE ${public_headers})
+target_compile_features(eleventh_reloadable INTERFACE cxx_std_20)
+target_compile_options(eleventh_reloadable INTERFACE -fstack-clash-protection -fvisibility=hidden
+                       $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
+target_link_libraries(eleventh_reloadable INTERFACE Boost::json)
+
+foreach(name IN ITEMS runtime reloadable)
+  add_library(eleventh::${name} ALIAS eleventh_${name})
+  set_target_properties(eleventh_${name} PROPERTIES EXPORT_NAME ${name})
+  install(TARGETS eleventh_${name} EXPORT eleventh)
+endforeach()
+install(DIRECTORY include/eleventh TYPE INCLUDE)
+
+if(ELEVENTH_PROGRAMS)
+  add_executable(eleventh-dev dev/main.cpp dev/app_library.cpp)
+  eleventh_target(eleventh-dev)
+  # The apps that it loads may call any of the runtime.
+  set_target_properties(eleventh-dev PROPERTIES ENABLE_EXPORTS ON LINK_LIBRARY_OVERRIDE
+    "WHOLE_ARCHIVE;eleventh_service;eleventh_jobs;eleventh_db;eleventh_http;eleventh_lifecycle;eleventh_threads")
+  target_link_libraries(eleventh-dev PRIVATE eleventh::runtime eleventh_launch)
+  install(TARGETS eleventh-dev)
+endif()
 
 if(ELEVENTH_TESTS)
-  add_subdirectory(tests/jobs)
+  foreach(example IN ITEMS hello exports)
+    add_executable(${example} examples/${example}.cpp)
+    eleventh_target(${example})
+    target_link_libraries(${example} PRIVATE eleventh::runtime)
+    set_target_properties(${example} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/examples")
+  endforeach()
+  add_subdirectory(tests)
 endif()
+
+foreach(parser IN ITEMS request route event)
+  eleventh_fuzzer(${parser}_fuzzer SOURCES fuzz/${parser}_fuzzer.cpp LIBRARIES eleventh::http)
+  if(TARGET ${parser}_fuzzer)
+    target_include_directories(${parser}_fuzzer PRIVATE src)
+  endif()
+endforeach()

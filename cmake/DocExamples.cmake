@@ -1,0 +1,21 @@
+# Compiles each ```cpp block of the manual, as a translation unit of its own.
+
+file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/docs/*.md")
+add_library(doc_examples OBJECT)
+eleventh_target(doc_examples)
+target_compile_options(doc_examples PRIVATE -O0 -g0)
+target_link_libraries(doc_examples PRIVATE eleventh::runtime)
+
+foreach(page IN LISTS pages)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${page}")
+  cmake_path(GET page STEM name)
+  file(READ "${page}" rest)
+  set(count 0)
+  while(rest MATCHES "\n```cpp\n([^`]*)```(.*)")
+    set(code "${CMAKE_MATCH_1}")
+    set(rest "${CMAKE_MATCH_2}")
+    math(EXPR count "${count} + 1")
+    file(CONFIGURE OUTPUT "doc_examples/${name}-${count}.cpp" CONTENT "@code@" @ONLY)
+    target_sources(doc_examples PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/doc_examples/${name}-${count}.cpp")
+  endwhile()
+endforeach()

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "eleventh/db/pool.h"
+#include "fixtures/launch/postgres.h"
+#include "reference/tests/support.h"
+
+namespace eleventh {
+
+// An empty table `notes` in a PostgreSQL that the tests share, and a second pool from which to watch it.
+class Database : public testing::Test {
+ protected:
+  static launch::ThrowawayPostgres& postgres() {
+    static launch::ThrowawayPostgres instance;
+    return instance;
+  }
+
+  Database() { observer_.script("drop table if exists notes; create table notes (id int primary key)"); }
+
+  PoolOptions options(size_t size) {
+    return {.url = postgres().url(), .size = size, .application_name = "subject", .shutdown = &shutdown_};
+  }
+  int observe(const std::string& sql) { return observer_.query(sql).one().get<int>(0); }
+  int notes() { return observe("select count(*) from notes"); }
+  int backends(const std::string& condition = "true") {
+    return observe("select count(*) from pg_stat_activity where application_name = 'subject' and " +
+                   condition);
+  }
+  void terminate_backends() {
+    observer_.query(
+        "select pg_terminate_backend(pid, 60000) from pg_stat_activity where application_name = 'subject'");
+  }
+
+  const Runtime runtime_{{.carriers = 2}};
+  const CapturedLog log_;
+  Shutdown shutdown_;
+  Pool observer_{{.url = postgres().url(), .size = 1, .shutdown = &shutdown_}};
+};
+
+}  // namespace eleventh

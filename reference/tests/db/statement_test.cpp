@@ -1,0 +1,125 @@
+#include <limits>
+
+#include "eleventh/db/lazy.h"
+#include "reference/tests/db/database.h"
+
+namespace eleventh {
+namespace {
+
+using namespace std::string_literals;
+using Statements = Database;
+
+TEST_F(Statements, ParametersAndColumnsKeepTheirValues) {
+  Pool pool(options(1));
+  const std::string text = "'); drop table notes; -- \\ é";
+  const Bytes bytes{"\0\xff"s};
+  const Row row =
+      pool.query("select $1::text as text, $2::int8, $3::float8, $4::bool, $5::int, $6::bytea", text,
+                 std::numeric_limits<int64_t>::min(), 0.1, true, std::optional<int>(), bytes)
+          .one();
+  EXPECT_EQ((row.as<std::string, int64_t, double, bool, std::optional<int>, Bytes>()),
+            std::tuple(text, std::numeric_limits<int64_t>::min(), 0.1, true, std::nullopt, bytes));
+  EXPECT_EQ(row.get<std::string_view>("text"), text);
+
+  const std::vector<std::optional<std::string>> items{"a,\"b\\}", std::nullopt, "NULL", ""};
+  std::vector<std::optional<std::string>> returned;
+  for (const Row& item : pool.query("select unnest($1::text[])", items))
+    returned.push_back(item.get<std::optional<std::string>>(0));
+  EXPECT_EQ(returned, items);
+  EXPECT_EQ(pool.query("insert into notes values (1), (2)").affected(), 2);
+}
+
+TEST_F(Statements, WhatDoesNotFitIsNamedAndNeverTruncated) {
+  Pool pool(options(1));
+  const Row row = pool.query("select null::int as nothing, 300 as large, 1.5 as fraction").one();
+  EXPECT_THAT([&] { row.get<int>(0); }, ThrowsMessage<DatabaseError>(HasSubstr("'nothing' is NULL")));
+  EXPECT_THAT([&] { row.get<int8_t>(1); }, ThrowsMessage<DatabaseError>(HasSubstr("'large'")));
+  EXPECT_THROW(row.get<int>(2), DatabaseError);
+  EXPECT_THROW(row.get<int>("absent"), DatabaseError);
+  EXPECT_THROW(pool.query("select from notes").one(), DatabaseError);
+  EXPECT_THROW(pool.query("select $1::text", "a\0b"s), DatabaseError);
+  EXPECT_THAT([&] { pool.query("select 1/0"); },
+              testing::Throws<DatabaseError>(Property(&DatabaseError::sqlstate, "22012")));
+  EXPECT_THROW(pool.query("copy notes from stdin"), DatabaseError);
+  EXPECT_THROW(pool.query("begin"), std::logic_error);
+  EXPECT_EQ(pool.query("select 1").size(), 1);
+}
+
+TEST_F(Statements, LargeValuesTravelBothWays) {
+  Pool pool(options(1));
+  const std::string large(30'000'000, 'x');
+  on_virtual_thread(
+      [&] { EXPECT_TRUE(pool.query("select $1::text", large).one().get<std::string_view>(0) == large); });
+}
+
+TEST_F(Statements, ArePreparedOnceAndSurviveAChangedTableAndAFullCache) {
+  PoolOptions small_cache = options(1);
+  small_cache.prepared_statements = 4;
+  Pool pool(small_cache);
+  const auto prepared = [&] {
+    return pool.query("select count(*) from pg_prepared_statements").one().get<int>(0);
+  };
+  pool.query("insert into notes values (1)");
+  for (int i = 0; i < 3; ++i) EXPECT_EQ(pool.query("select * from notes").one().size(), 1);
+  EXPECT_EQ(prepared(), 3);
+  observer_.script("alter table notes add column more text");
+  EXPECT_EQ(pool.query("select * from notes").one().size(), 2);
+  for (int i = 0; i < 20; ++i) EXPECT_EQ(pool.query("select " + std::to_string(i)).one().get<int>(0), i);
+  EXPECT_LE(prepared(), 4);
+}
+
+TEST_F(Statements, ACursorStreamsAndKeepsItsSlotToItsEnd) {
+  Pool pool(options(1));
+  int64_t sum = 0;
+  Cursor cursor = pool.cursor("select generate_series(1, $1::int)", 100'000);
+  for (const Row& row : cursor) {
+    ASSERT_EQ(pool.stats().in_use, 1);
+    sum += row.get<int>(0);
+  }
+  EXPECT_EQ(sum, 5'000'050'000);
+  EXPECT_EQ(pool.stats().in_use, 0);
+  EXPECT_NE(pool.cursor("select generate_series(1, 1e15::int8)").next(), nullptr);
+  EXPECT_THROW(pool.cursor("select nonsense").close(), DatabaseError);
+  EXPECT_EQ(pool.stats().in_use, 0);
+}
+
+TEST_F(Statements, InsideATransactionACursorSharesItsSlot) {
+  Pool pool(options(1));
+  Transaction transaction = pool.begin();
+  for (const Row& row : pool.cursor("select generate_series(1, 100)"))
+    pool.query("insert into notes values ($1)", row.get<int>(0));
+  transaction.commit();
+  EXPECT_EQ(notes(), 100);
+}
+
+TEST(LazyData, LoadsOnceOnFirstUseAndAgainAfterAFailure) {
+  int loads = 0;
+  AsyncList<int> list([&] { return ++loads == 1 ? throw std::runtime_error("down") : std::vector{1, 2}; });
+  EXPECT_EQ(loads, 0);
+  EXPECT_THROW(list.size(), std::runtime_error);
+  list.push_back(3);
+  EXPECT_THAT(*list, ElementsAre(1, 2, 3));
+  EXPECT_EQ(loads, 2);
+}
+
+TEST(LazyData, APrefetchMakesOneLoadForEachLoader) {
+  std::vector<std::vector<int>> asked;
+  const BatchLoader<int, std::string> names([&](const std::vector<int>& keys) {
+    asked.push_back(keys);
+    return std::map<int, std::string>{{1, "one"}, {2, "two"}};
+  });
+  const BatchLoader<int, std::vector<int>> children([&](const std::vector<int>& keys) {
+    asked.push_back(keys);
+    return std::map<int, std::vector<int>>();
+  });
+  const std::vector<AsyncData<std::string>> values{{names, 2}, {names, 1}, {names, 2}, {names, 3}};
+  const AsyncList<int> none(children, 9);
+  Prefetch().add_all(values).add(none).run();
+  EXPECT_EQ(*values[0] + *values[1] + *values[2], "twoonetwo");
+  EXPECT_THROW(values[3].get(), std::out_of_range);
+  EXPECT_TRUE(none.empty());
+  EXPECT_THAT(asked, ElementsAre(ElementsAre(1, 2, 3), ElementsAre(9)));
+}
+
+}  // namespace
+}  // namespace eleventh
