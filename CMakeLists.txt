@@ -35,6 +35,9 @@ if(ELEVENTH_PROGRAMS)
   endif()
 
   # Benchmarks.
+  if(ELEVENTH_TESTS)
+    add_subdirectory(bench)
+  endif()
 endif()
 
 include(cmake/Packaging.cmake)

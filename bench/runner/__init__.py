@@ -1,0 +1,1 @@
+"""The sections of ./run bench, and what they share."""

@@ -1,0 +1,68 @@
+"""Throughput beside Go, Java and nginx."""
+
+import contextlib
+from dataclasses import dataclass
+
+from .lab import OURS, Lab, Server
+from .load import Request, in_turn, wrk
+from .process import progress
+from .table import Table, Target, targets_table
+
+JVM_WARM_UP_SECONDS = 25
+
+
+@dataclass
+class Work:
+    name: str
+    request: Request
+    targets: dict[str, Target]  # Our throughput, as a multiple of each peer's.
+    seconds: int = 3
+    p99_ms: Target | None = None
+
+    def suits(self, server: Server) -> bool:
+        return server.name != "nginx" or self.request.path != "/db"
+
+
+WORKS = [
+    Work("/plaintext", Request("/plaintext", "Hello, World!"), {"nginx": Target(1, 1.2), "Java": Target(2, 2)}),
+    Work("/plaintext, pipelined 16 deep", Request("/plaintext", "Hello, World!", depth=16),
+         {"Go": Target(8, 13.5)}),
+    Work("/db, pool of 10", Request("/db", r"item \d+"), {"Go": Target(1.7, 2), "Java": Target(3, 3)}),
+    Work("/sleep?ms=100, 10,000 connections", Request("/sleep?ms=100", "slept", connections=10_000),
+         {"Go": Target(1.8, 2.2)}, seconds=6, p99_ms=Target(250, 250, less_is_better=True)),
+]
+
+
+def warm_up(lab: Lab, server: Server, works: list[Work]) -> None:
+    progress(f"warming {server.name} up")
+    jvm_share = -(-JVM_WARM_UP_SECONDS // len(works))
+    for work in works:
+        if work.suits(server):
+            wrk(lab, server, work.request, 1 if server.name != "Java" else 2 if lab.quick else jvm_share)
+
+
+def measure(lab: Lab) -> list[Table]:
+    works = [work for work in WORKS if lab.only in work.name]
+    if not works:
+        return []
+    rates = Table("Throughput", ["Work", "Server", "Requests/s", "p99 ms", "Server CPU µs each",
+                                 "Load core busy %"])
+    verdicts = targets_table()
+    with contextlib.ExitStack() as stack:
+        servers = [stack.enter_context(lab.serve(name)) for name in lab.contenders("Go", "Java", "nginx")]
+        for server in servers:
+            warm_up(lab, server, works)
+        for work in works:
+            seconds = work.seconds // (3 if lab.quick else 1)
+            medians = in_turn(lab, work.name, list(filter(work.suits, servers)),
+                              lambda server: wrk(lab, server, work.request, seconds), rates.samples)
+            for name, trial in medians.items():
+                # wrk times a pipelined batch as a whole, and then its percentiles mean nothing.
+                p99_ms = trial.p99_ms if work.request.depth == 1 else None
+                rates.add(work.name, name, trial.per_second, p99_ms, trial.cpu_us, round(100 * trial.load_busy))
+            for peer, target in work.targets.items():
+                ratio = medians[OURS].per_second / medians[peer].per_second if peer in medians else None
+                verdicts.add(work.name, f"times {peer}", *target.cells(ratio))
+            if work.p99_ms:
+                verdicts.add(work.name, "p99 ms", *work.p99_ms.cells(medians[OURS].p99_ms))
+    return [verdicts, rates]
