@@ -6,7 +6,13 @@ set(profiles
   profiles/pool.cpp profiles/pool/exhaustion.cpp profiles/pool/recovery.cpp profiles/pool/site.cpp
   profiles/pool/transactions.cpp
   profiles/sse.cpp
+  profiles/websocket.cpp
+  profiles/lazy.cpp
+  profiles/queue.cpp profiles/jobs/cluster.cpp profiles/jobs/queue_claims.cpp profiles/jobs/queue_retries.cpp
+  profiles/jobs/queue_workers.cpp
+  profiles/scheduler.cpp profiles/jobs/scheduler_clock.cpp profiles/jobs/scheduler_heartbeat.cpp
   profiles/shutdown.cpp
+  profiles/reload.cpp
 )
 
 set(base base/interrupt.cpp base/json.cpp base/text.cpp)

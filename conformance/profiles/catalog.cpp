@@ -16,12 +16,18 @@ Profile executors_profile();
 Profile threads_profile();
 Profile pool_profile();
 Profile sse_profile();
+Profile websocket_profile();
+Profile lazy_profile();
+Profile queue_profile();
+Profile scheduler_profile();
 Profile shutdown_profile();
+Profile reload_profile();
 
 const std::vector<Profile>& profiles() {
   static const std::vector<Profile> kProfiles{
-      core_profile(), executors_profile(), threads_profile(),
-      pool_profile(), sse_profile(),       shutdown_profile(),
+      core_profile(),      executors_profile(), threads_profile(), pool_profile(),
+      sse_profile(),       websocket_profile(), lazy_profile(),    queue_profile(),
+      scheduler_profile(), shutdown_profile(),  reload_profile(),
   };
   return kProfiles;
 }
