@@ -1,7 +1,7 @@
-"""Measures eleventh-loadgen: its speed beside wrk, hey and k6, and its memory.
+"""Measures eleventh-loadgen: its speed beside wrk, hey and k6, its memory, and its time to a cap.
 
-The generators run in turn on one core against nginx on another. It needs nginx and a built tree, and says
-which peers it had to skip.
+The generators run in turn on one core against nginx on another. It needs nginx, GNU time and a built tree,
+and says which peers it had to skip.
 """
 
 import argparse
@@ -70,6 +70,12 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
+def faulty_service(pool_size: int) -> contextlib.AbstractContextManager[str]:
+    port = free_port()
+    return server([sys.executable, "-B", str(ROOT / "fixtures/faulty/serve.py"), "--port", str(port),
+                   "--pool-size", str(pool_size)], port)
+
+
 def compare_speed(loadgen: str, url: str, folder: pathlib.Path, seconds: int, rounds: int) -> None:
     script = folder / "k6.js"
     script.write_text(f"import http from 'k6/http'; export default () => {{ http.get('{url}'); }};")
@@ -105,17 +111,27 @@ def measure_memory(loadgen: str, url: str, long_seconds: int) -> None:
     for seconds in (2, long_seconds):
         usage = measure([loadgen, "run", url, "-c", str(CONNECTIONS), "-d", f"{seconds}s"])
         print(f"run for {seconds} s: {usage.peak_mb:.1f} MB")
-    port = free_port()
-    service = [sys.executable, "-B", str(ROOT / "fixtures/faulty/serve.py"), "--port", str(port)]
-    with server(service, port) as at:
-        usage = measure([loadgen, "stall", at + "hold-safe", "--max", str(STREAMS), "--json", "-"])
+    with faulty_service(10) as service:
+        usage = measure([loadgen, "stall", service + "hold-safe", "--max", str(STREAMS), "--json", "-"])
     print(f"{json.loads(usage.output)['reached']} held streams: {usage.peak_mb:.1f} MB")
+
+
+def time_caps(loadgen: str) -> None:
+    for pool_size, command, path, *options in [(10, "stall", "hold"), (1000, "stall", "hold"),
+                                               (1000, "stall", "poll", "--probe", "/query"),
+                                               (37, "sweep", "query?ms=50")]:
+        with faulty_service(pool_size) as service:
+            start = time.monotonic()
+            usage = measure([loadgen, command, service + path, *options, "--min-cap", "1", "--json", "-"])
+            took = time.monotonic() - start
+        cap = json.loads(usage.output)["cap"]
+        print(f"{command} /{path}, pool of {pool_size}: cap {cap} in {took:.1f} s")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--loadgen", default=str(ROOT / "build/bin/eleventh-loadgen"))
-    parser.add_argument("--seconds", type=int, default=3, help="for each generator in each round")
+    parser.add_argument("--seconds", type=int, default=2, help="for each generator in each round")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--long-run", type=int, default=30, help="seconds, to show that memory is flat")
     options = parser.parse_args()
@@ -127,6 +143,7 @@ def main() -> None:
         with server(["nginx", "-p", name, "-c", "nginx.conf", "-e", "/dev/null"], port) as url:
             compare_speed(options.loadgen, url, folder, options.seconds, options.rounds)
             measure_memory(options.loadgen, url, options.long_run)
+    time_caps(options.loadgen)
 
 
 if __name__ == "__main__":

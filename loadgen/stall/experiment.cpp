@@ -53,10 +53,11 @@ const Baseline& Experiment::take_baseline() {
   const Duration brief = std::min(options_->timeout, options_->patience);
   const bool holding = mode == Mode::kHold || mode == Mode::kSlowRead;
   const bool hurried = probe_ && mode != Mode::kRepeat && mode != Mode::kBurst;
-  wait(hurried ? brief : options_->timeout, [&] { return over() || trace.headers; });
+  const Duration hurry = std::min<Duration>(brief, 1s);
+  wait(hurried ? hurry : options_->timeout, [&] { return over() || trace.headers; });
   if (trace.headers) {
     const Duration unhurried = std::clamp<Duration>(3s, brief, options_->timeout);
-    wait(hurried ? brief : unhurried, [&] { return over() || trace.first_data; });
+    wait(hurried ? hurry : unhurried, [&] { return over() || trace.first_data; });
   }
   // Does it end by itself? An abort must come before it can.
   if (trace.headers && mode != Mode::kAbort) {

@@ -56,7 +56,6 @@ class Experiment {
 
   // Forgets the evidence of a block that did not last.
   void retract(std::string_view why);
-  [[nodiscard]] bool has_retracted() const { return retractions_ > 0; }
 
   void conclude_limit(int cap, bool recovers);
   void conclude_no_limit();

@@ -133,18 +133,20 @@ bool recovers(Experiment& experiment, int cap, bool by_probe, Instant deadline) 
   deadline += experiment.normal() + notice * ((users.waiting() + cap - 1) / cap);
   users.leave_all();
   experiment.keep_timeline();
-  // Where users were kept out by chance before, exactly `cap` of them might be again.
-  for (int spare = experiment.has_retracted() && !by_probe ? cap + std::min(cap, 64) : 0; spare > 0;
-       --spare) {
-    users.add();
-  }
   // The probe needs the last slot for itself.
-  const Ramp::Plan plan{.target = by_probe ? cap - 1 : cap,
-                        .longest = deadline - Clock::now(),
-                        .deadline = deadline,
-                        .waiters = 64};
-  if (Ramp::run(experiment, plan).end != End::kReached) {
-    return false;
+  const int target = by_probe ? cap - 1 : cap;
+  const auto refill = [&](Duration longest) {
+    const Ramp::Plan plan{.target = target, .longest = longest, .deadline = deadline, .waiters = 64};
+    return Ramp::run(experiment, plan).end == End::kReached;
+  };
+  if (!refill((deadline - Clock::now()) / 2)) {
+    // Some may have gone to a full instance while another has room, so spare users come.
+    for (int spare = users.served() > 0 ? std::min(2 * cap, 64) : 0; spare > 0; --spare) {
+      users.add();
+    }
+    if (!refill(deadline - Clock::now())) {
+      return false;
+    }
   }
   if (!by_probe || probe == nullptr) {
     return true;

@@ -140,7 +140,8 @@ Ramp::Outcome Ramp::judge(Instant now) const {
   if (plan_.gate != nullptr && probe_kept_out_ > flat / 4) {
     return {End::kProbeBlocked, plan_.gate->level(), grew_at_};
   }
-  return {best_ >= plan_.target && kept_out < flat / 4 ? End::kReached : End::kUnsteady, best_, grew_at_};
+  const bool touched = best_ >= plan_.target && (plan_.first || kept_out < flat / 4);
+  return {touched ? End::kReached : End::kUnsteady, best_, grew_at_};
 }
 
 }  // namespace eleventh::loadgen

@@ -4,9 +4,10 @@ import contextlib
 import os
 import shutil
 import socket
+import sys
 import time
 
-from harness import TEST_SERVER, expect, faulty, free_port, main, scratch, serving, stall, started
+from harness import ROOT, TEST_SERVER, expect, faulty, free_port, main, scratch, serving, stall, started
 
 NGINX = """
 daemon off; master_process off; pid nginx.pid; error_log /dev/null;
@@ -70,6 +71,18 @@ def test_limit_conn_of_nginx():
 def test_slow_readers_of_a_file_from_nginx():
     with nginx() as url:
         expect(stall(url + "/large", "--mode", "slow-read"), verdict="rejects", cap=4, recovers=True)
+
+
+def test_the_python_implementation():
+    with serving(TEST_SERVER, "postgres") as database:
+        with serving(sys.executable, "-B", ROOT / "fixtures/python/main.py", "serve", "--port", 0,
+                     "--database", database, "--pool-size", 6) as url:
+            found = stall(url + "/events", "--control", "/health", "--database", database, "--patience", "1s")
+            expect(found, verdict="stall", cap=6, recovers=True, scope="resource")
+            expect(found["database"]["groups"][0], state="idle in transaction", loaded=6)
+            for path, mode in (("/events-safe", "hold"), ("/events", "abort"), ("/db", "repeat"),
+                               ("/db", "burst")):
+                expect(stall(url + path, "--mode", mode, "--max", 15, "--patience", "2s"), verdict="no_limit")
 
 
 main(at_once=6)

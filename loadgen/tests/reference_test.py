@@ -17,14 +17,25 @@ def reference(*options):
             yield url, database
 
 
-def test_the_cap_is_the_pool_size():
-    for size in (1, 3, 37):
-        with reference("--pool-size", size, "--acquire-timeout", 0) as (url, database):
-            found = stall(url + "/events", "--probe", "/db", "--control", "/health", "--database", database,
-                          "--patience", "1s")
-        expect(found, verdict="stall", cap=size, recovers=True, scope="resource", exit=1)
-        expect(found["database"]["groups"][0], state="idle in transaction", before=0, loaded=size)
-        assert "keeps a database connection" in found["cause"]
+def check_pool_of(size):
+    with reference("--pool-size", size, "--acquire-timeout", 0) as (url, database):
+        found = stall(url + "/events", "--probe", "/db", "--control", "/health", "--database", database,
+                      "--patience", "1s")
+    expect(found, verdict="stall", cap=size, recovers=True, scope="resource", exit=1)
+    expect(found["database"]["groups"][0], state="idle in transaction", before=0, loaded=size)
+    assert "keeps a database connection" in found["cause"]
+
+
+def test_a_pool_of_1():
+    check_pool_of(1)
+
+
+def test_a_pool_of_3():
+    check_pool_of(3)
+
+
+def test_a_pool_of_37():
+    check_pool_of(37)
 
 
 def test_the_fix_and_the_other_modes_find_nothing():
@@ -61,4 +72,4 @@ def test_a_role_that_cannot_see_is_told_so_and_literals_are_masked():
     assert "BEGIN; SELECT ?, E?, ?, ?" in [group["query"] for group in found["database"]["groups"]], found
 
 
-main()
+main(at_once=3)

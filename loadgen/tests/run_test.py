@@ -93,6 +93,13 @@ def test_the_warm_up_is_not_counted():
     assert [point["second"] for point in found["series"]] == [0, 1] and 75 <= found["started"] < 120
 
 
+def test_a_rate_that_the_server_cannot_sustain_is_named():
+    with faulty("--pool-size", 1) as url:
+        found = run(url + "/query?ms=100", "--rate", 30, "-d", "3s")
+    expect(found, started=90, held_back=0)
+    assert "cannot sustain" in found["notes"][0]
+
+
 def test_thresholds():
     with faulty() as url:
         slow = (url + "/sleep?ms=30", "-d", "700ms")
