@@ -117,9 +117,10 @@ def measure_memory(loadgen: str, url: str, long_seconds: int) -> None:
 
 
 def time_caps(loadgen: str) -> None:
-    for pool_size, command, path, *options in [(10, "stall", "hold"), (1000, "stall", "hold"),
-                                               (1000, "stall", "poll", "--probe", "/query"),
-                                               (37, "sweep", "query?ms=50")]:
+    cases = [(10, "stall hold"), (1000, "stall hold"), (1000, "stall poll --probe /query"),
+             (37, "sweep query?ms=50")]
+    for pool_size, case in cases:
+        command, path, *options = case.split()
         with faulty_service(pool_size) as service:
             start = time.monotonic()
             usage = measure([loadgen, command, service + path, *options, "--min-cap", "1", "--json", "-"])

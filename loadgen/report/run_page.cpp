@@ -71,8 +71,9 @@ std::vector<std::vector<std::string>> table_of(const Tally& tally) {
 // Under a planned rate that is too high, the queue grows for as long as the run lasts.
 bool falls_behind(const RunResult& result) {
   const std::vector<Point>& series = result.series;
-  return result.rate > 0 && series.size() >= 3 && series.front().ok > 0 && !result.tally.generator_saturated() &&
-         series.back().p50 > 2 * series.front().p50 + 50ms && std::ranges::is_sorted(series, {}, &Point::p50);
+  return result.rate > 0 && series.size() >= 3 && series.front().ok > 0 &&
+         !result.tally.generator_saturated() && series.back().p50 > 2 * series.front().p50 + 50ms &&
+         std::ranges::is_sorted(series, {}, &Point::p50);
 }
 
 std::vector<Row> notes_of(const RunResult& result) {
@@ -88,8 +89,9 @@ std::vector<Row> notes_of(const RunResult& result) {
        fmt::format("The generator was busy {:.0f}% of the time, so the server may be faster than this. Add "
                    "threads with -t, or machines.",
                    100 * tally.generator_busy));
-  note(falls_behind(result), "Latency kept growing, so the server cannot sustain this rate; sweep finds what it can.");
-note(tally.held_back > 0,
+  note(falls_behind(result),
+       "Latency kept growing, so the server cannot sustain this rate; sweep finds what it can.");
+  note(tally.held_back > 0,
        fmt::format("{} planned requests found every connection busy, and their wait counts as latency. If "
                    "real clients would open more, raise -c.",
                    tally.held_back));
@@ -122,7 +124,8 @@ std::vector<Chart> charts_of(const RunResult& result) {
 
 Page to_page(const RunResult& result) {
   const Tally& tally = result.tally;
-  const Tone tone = tally.failed.count + tally.stuck() > 0 || falls_behind(result) ? Tone::kWarning : Tone::kGood;
+  const Tone tone =
+      tally.failed.count + tally.stuck() > 0 || falls_behind(result) ? Tone::kWarning : Tone::kGood;
   return {.subject = "run " + result.url,
           .headline = headline_of(result),
           .tone = tally.ok.count == 0 ? Tone::kBad : tone,
