@@ -16,7 +16,7 @@ set(profiles
 )
 
 set(base base/interrupt.cpp base/json.cpp base/text.cpp)
-set(subject subject/database.cpp subject/messages.cpp subject/relay.cpp subject/socket.cpp subject/subject.cpp)
+set(subject subject/database.cpp subject/messages.cpp subject/socket.cpp subject/subject.cpp)
 set(engine engine/finding.cpp engine/lab.cpp engine/ledger.cpp engine/runner.cpp engine/scene.cpp
            engine/shrink.cpp engine/trial.cpp)
 set(lifecycle drive.cpp generate.cpp judge_cast.cpp judge_error_hooks.cpp judge_finalizers.cpp
@@ -41,6 +41,9 @@ install(TARGETS eleventh-conformance)
 # These spend their time waiting, so optimising them would only cost build time.
 set_source_files_properties(${profiles} profiles/occupancy.cpp ${report} main.cpp options.cpp
                             PROPERTIES COMPILE_OPTIONS -O0)
+
+eleventh_fuzzer(adapter_messages_fuzzer SOURCES fuzz/messages_fuzzer.cpp subject/messages.cpp base/json.cpp base/text.cpp
+                LIBRARIES Boost::json fmt::fmt)
 
 if(ELEVENTH_TESTS)
   add_subdirectory(tests)

@@ -25,12 +25,14 @@ void raise_descriptor_limit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-Campaign plan_campaign(const Options& options) {
+Campaign plan_campaign(const Options& options, const KnownFailures& known) {
   Campaign campaign{{options.command, options.attach, options.database},
                     {options.time_scale},
                     select_rules(options.rules, options.excluded),
+                    {},
                     options.seed,
                     options.cases};
+  for (const auto& [rule, comment] : known) campaign.expected.insert(rule);
   if (!options.database.empty()) {
     Database::check_url(options.database);
   }
@@ -116,9 +118,9 @@ int run(const std::string& program, const Options& options) {
     std::fputs((options.list ? rule_list() : rules_page()).c_str(), stdout);
     return 0;
   }
-  const auto campaign = plan_campaign(options);
   const auto known =
       options.known_failures.empty() ? KnownFailures() : read_known_failures(options.known_failures);
+  const auto campaign = plan_campaign(options, known);
   const auto& rewritten = options.write_known_failures;
   const auto earlier = std::filesystem::is_regular_file(rewritten) ? read_known_failures(rewritten) : known;
   catch_interrupts();

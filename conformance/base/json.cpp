@@ -13,7 +13,7 @@ std::string_view text_at(const json::object& object, std::string_view key) {
 
 bool flag_at(const json::object& object, std::string_view key) {
   const auto* value = object.if_contains(key);
-  return value != nullptr && value->as_bool();
+  return value != nullptr && !value->is_null() && value->as_bool();
 }
 
 int number_at(const json::object& object, std::string_view key) {
@@ -24,7 +24,7 @@ int number_at(const json::object& object, std::string_view key) {
 const json::array& list_at(const json::object& object, std::string_view key) {
   static const json::array kEmpty;
   const auto* value = object.if_contains(key);
-  return value != nullptr ? value->as_array() : kEmpty;
+  return value != nullptr && !value->is_null() ? value->as_array() : kEmpty;
 }
 
 json::value parse_json(std::string_view text) {

@@ -18,7 +18,7 @@ constexpr auto kNone = std::string::npos;
 
 void mask_passwords(std::string& text) {
   for (auto at = text.find("://"); at != kNone; at = text.find("://", at + 1)) {
-    const auto authority = std::string_view(text).substr(0, text.find_first_of("/ ", at + 3));
+    const auto authority = std::string_view(text).substr(0, text.find_first_of("/ \n", at + 3));
     const auto colon = authority.find(':', at + 3);
     const auto host = authority.rfind('@');
     if (host != kNone && colon < host) {
@@ -28,7 +28,7 @@ void mask_passwords(std::string& text) {
   constexpr std::string_view kKey = "PASSWORD=";
   for (auto at = upper_case(text).find(kKey); at != kNone; at = upper_case(text).find(kKey, at)) {
     at += kKey.size();
-    const auto end = text[at] == '\'' ? text.find('\'', at + 1) : text.find_first_of("& \"", at);
+    const auto end = text[at] == '\'' ? text.find('\'', at + 1) : text.find_first_of("& \"\n", at);
     text.replace(at, end == kNone ? kNone : end - at, "***");
   }
 }
@@ -37,10 +37,15 @@ std::string last_error() { return std::generic_category().message(errno); }
 
 }  // namespace
 
-std::string printable(std::string_view text) {
+std::string printable(std::string_view raw, std::size_t length) {
   namespace utf = boost::locale::utf;
+  // Masked before it is cut: half a URL would not be recognised.
+  std::string masked(raw.substr(0, length + 1000));
+  mask_passwords(masked);
+  const std::string_view text = masked;
   std::string shown;
   for (const auto* at = text.begin(); at != text.end();) {
+    if (shown.size() >= length) return shown + "...";
     const auto* const start = at;
     const auto code = utf::utf_traits<char>::decode(at, text.end());
     if (code == '\n' || code == '\r') {
@@ -53,14 +58,10 @@ std::string printable(std::string_view text) {
       shown.append(start, at);
     }
   }
-  mask_passwords(shown);
   return shown;
 }
 
-std::string excerpt(std::string_view text) {
-  constexpr std::size_t kLength = 60;
-  return fmt::format("\"{}{}\"", printable(text.substr(0, kLength)), text.size() > kLength ? "..." : "");
-}
+std::string excerpt(std::string_view text) { return fmt::format("\"{}\"", printable(text, 60)); }
 
 std::string shell_line(const std::vector<std::string>& words) {
   const auto plain = [](unsigned char letter) {

@@ -8,8 +8,8 @@
 namespace eleventh::conformance {
 
 // Makes a subject's or user's text fit for a terminal or report: valid UTF-8 on one line, with
-// control characters spelled out and database passwords masked.
-std::string printable(std::string_view text);
+// control characters spelled out and database passwords masked. It is cut off at about `length`.
+std::string printable(std::string_view text, std::size_t length = 4000);
 
 // The start of `text`, printable and in quotes.
 std::string excerpt(std::string_view text);

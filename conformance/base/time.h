@@ -41,7 +41,8 @@ struct Timing {
   Duration quiet() const { return scaled(50); }
   // For shrinking one failure.
   Duration shrinking() const { return scaled(5'000); }
-  // After this, a property stops as soon as each of its rules has been exercised.
+  // After this a property stops if each of its rules has been exercised, and after four times this in any
+  // case.
   Duration property() const { return scaled(15'000); }
 };
 

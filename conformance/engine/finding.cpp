@@ -50,9 +50,8 @@ Finding shrunk(const Finding& finding, Lab& lab, Duration patience) {
 Attempt attempt(const Property& property, const Case& input, Lab& lab, Duration patience) {
   Attempt made{Trial::run(property, input, lab, patience), {}};
   for (auto& violation : made.outcome.violations) {
-    std::erase_if(violation.blame.suspects, [&](std::string_view rule) {
-      return !lab.subject().hello().declares(profile_of(rule).name);
-    });
+    std::erase_if(violation.blame.suspects,
+                  [&](std::string_view rule) { return !lab.hello().declares(profile_of(rule).name); });
     made.findings.push_back(
         {&property, input, lab.last_app(), violation, made.outcome.rows, made.outcome.timed_out});
   }
@@ -61,9 +60,9 @@ Attempt attempt(const Property& property, const Case& input, Lab& lab, Duration 
 
 bool investigate(Finding& finding, Lab& lab) {
   const auto& timing = lab.timing();
-  lab.subject().call("hello");  // A subject that has died breaks no rule: this throws if it has.
+  lab.check_alive();
   if (!finding.timed_out) {
-    finding = shrunk(finding, lab, timing.patience());
+    finding = shrunk(finding, lab, timing.haste() * 5);
     return true;
   }
   // Haste can take a slow subject for a silent one, and so shrink to a case that is sound.

@@ -22,6 +22,12 @@ Subject& Lab::subject() {
   return *subject_;
 }
 
+const Hello& Lab::hello() { return hello_ ? *hello_ : hello_.emplace(subject().hello()); }
+
+void Lab::check_alive() {
+  if (subject_) subject_->call("hello");
+}
+
 Database& Lab::database() {
   if (!database_) {
     database_ = std::make_unique<Database>(target_.database, timing_);
@@ -37,6 +43,11 @@ Subject& Lab::launch() {
   auto& subject = *launched_.emplace_back(std::make_unique<Subject>(timing_));
   subject.start(target_.command);
   return subject;
+}
+
+Subject& Lab::launch_alone() {
+  replace_subject();
+  return launch();
 }
 
 void Lab::begin_case(const Property& property, const Case& input) {

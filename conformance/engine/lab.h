@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -31,15 +32,22 @@ class Lab {
   Lab& operator=(const Lab&) = delete;
 
   const Timing& timing() const { return timing_; }
+  // The subject that cases share. It is started when it is needed.
   Subject& subject();
+  const Hello& hello();
+  // Throws NoJudgement if that subject has died, as it then breaks no rule.
+  void check_alive();
   Database& database();
 
-  // Starts the subject afresh, if the suite started it. One that has hung may never be whole again.
+  // Has the shared subject started afresh, if the suite started it. One that has hung may never be whole
+  // again.
   void replace_subject();
 
   bool can_launch() const { return !target_.command.empty(); }
   // One more process of the subject. It lives until the next case begins.
   Subject& launch();
+  // The same in place of the shared one, so that an adapter with a fixed port can start.
+  Subject& launch_alone();
 
   struct InFlight {
     const Property* property = nullptr;
@@ -63,6 +71,7 @@ class Lab {
   Timing timing_;
   std::unique_ptr<Database> database_;
   std::unique_ptr<Subject> subject_;
+  std::optional<Hello> hello_;
   std::vector<std::unique_ptr<Subject>> launched_;
   std::uint64_t apps_ = 0;
   std::set<std::string_view> known_silences_;

@@ -15,10 +15,28 @@ std::string_view Ledger::explanation(const Blame& blame) const {
 
 void Ledger::establish(Finding finding) {
   faults_.emplace(finding.rule(), finding.violation.blame.symptom);
+  if (finding.violation.blame.candidates().size() == 1) {
+    withdraw_guesses(finding.rule(), finding.violation.blame.symptom);
+  }
   auto& evidence = evidence_[finding.rule()];
   evidence.cases = std::max(evidence.cases, 1);
   if (!evidence.finding) {
     evidence.finding = std::move(finding);
+  }
+}
+
+// Shrinking may have left several suspects and blamed the first, before it was certain that `culprit` is
+// broken.
+void Ledger::withdraw_guesses(std::string_view culprit, std::string_view symptom) {
+  for (auto& [rule, evidence] : evidence_) {
+    if (rule == culprit || !evidence.finding) continue;
+    const auto blame = evidence.finding->violation.blame;
+    const auto faults = std::ranges::count(faults_, rule, &Fault::first);
+    if (faults == 1 && blame.symptom == symptom && std::ranges::count(blame.candidates(), culprit) > 0) {
+      faults_.erase({rule, symptom});
+      evidence.finding.reset();
+      excuse(blame);
+    }
   }
 }
 

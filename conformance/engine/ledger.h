@@ -41,8 +41,12 @@ class Ledger {
   void count(const Outcome& outcome);
 
  private:
+  using Fault = std::pair<std::string_view, std::string_view>;  // A rule and a symptom.
+
+  void withdraw_guesses(std::string_view culprit, std::string_view symptom);
+
   std::map<std::string_view, Evidence> evidence_;
-  std::set<std::pair<std::string_view, std::string_view>> faults_;
+  std::set<Fault> faults_;
 };
 
 }  // namespace eleventh::conformance

@@ -14,10 +14,17 @@ namespace eleventh::conformance {
 struct Blame {
   // The rules of the case's special circumstances, the likeliest first.
   RuleIds suspects;
-  // The rule that is broken if the same happens in none of those circumstances.
+  // The rule that is broken if the same happens in none of those circumstances. A lone suspect is then
+  // inconclusive, as its own cases go wrong too.
   std::string_view otherwise = {};
   // Tells apart faults that break one rule in different ways.
   std::string_view symptom = {};
+
+  // Makes `otherwise` one suspect among the others: if it is broken, that says nothing of them.
+  void level() {
+    suspects = candidates();
+    otherwise = {};
+  }
 
   RuleIds candidates() const {
     auto all = suspects;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <future>
 #include <utility>
 
 #include "conformance/base/errors.h"
@@ -15,6 +16,7 @@ namespace {
 
 // A silence that no second try repeats is put down to the machine, until it has happened this often.
 constexpr int kSilencesToConvict = 3;
+constexpr int kBatch = 100;
 
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
@@ -27,11 +29,16 @@ class Search {
       : campaign_(campaign), property_(property), lab_(lab), ledger_(ledger) {}
 
   void run(PropertyRun& progress) {
-    const int count = case_count();
-    for (; progress.cases < count && !may_stop(); ++progress.cases) {
-      try_case(campaign_.replay ? campaign_.replay->input
-                                : generate_case(property_, campaign_.seed, progress.cases, count));
-      progress.seconds = seconds_since(started_);
+    // Cases are generated a batch ahead, while this thread waits for the subject.
+    auto batch = generate_from(0);
+    while (!may_stop(progress.cases)) {
+      auto next = std::async(std::launch::async, &Search::generate_from, this, progress.cases + kBatch);
+      for (auto input = batch.begin(); input != batch.end() && !may_stop(progress.cases);
+           ++input, ++progress.cases) {
+        try_case(*input);
+        progress.seconds = seconds_since(started_);
+      }
+      batch = next.get();
     }
     std::ranges::stable_sort(doubtful_, {},
                              [](const Finding& each) { return each.violation.blame.candidates().size(); });
@@ -51,15 +58,29 @@ class Search {
     return property_.fast ? campaign_.cases : std::min(campaign_.cases, property_.cases);
   }
 
-  bool may_stop() const {
-    const auto budget = campaign_.timing.property();
-    const bool overtime = since(started_) > budget && (campaign_.cases == 0 || hasty_);
-    return (hasty_ && since(started_) > budget * 4) ||
-           std::ranges::all_of(property_.rules, [&](std::string_view rule) {
-             const auto& evidence = ledger_[rule];
-             return !campaign_.rules.contains(rule) || evidence.finding || !evidence.unsupported.empty() ||
-                    (overtime && evidence.cases > 0);
-           });
+  std::vector<Case> generate_from(int first) const {
+    std::vector<Case> batch;
+    for (int index = first; index < first + kBatch; ++index) {
+      batch.push_back(campaign_.replay ? campaign_.replay->input
+                                       : generate_case(property_, campaign_.seed, index, case_count()));
+    }
+    return batch;
+  }
+
+  bool may_stop(int done) const {
+    bool undecided = false;
+    bool unexercised = false;
+    for (const auto rule : property_.rules) {
+      const auto& evidence = ledger_[rule];
+      if (!campaign_.rules.contains(rule) || evidence.finding || !evidence.unsupported.empty()) continue;
+      undecided = true;
+      unexercised = unexercised || evidence.cases == 0 || campaign_.expected.contains(rule);
+    }
+    // A slow subject can miss the moment that a timed case is about, so those get a few more tries.
+    const bool retries = unexercised && !property_.fast && done != campaign_.cases;
+    if (!undecided || done >= case_count() * (retries ? 4 : 1)) return true;
+    const bool count_is_binding = campaign_.cases != 0 && property_.fast && !hasty_;
+    return !count_is_binding && since(started_) > campaign_.timing.property() * (unexercised ? 4 : 1);
   }
 
   bool is_news(const Finding& finding) const {
@@ -107,7 +128,10 @@ class Search {
     const auto blame = finding.violation.blame;
     const bool silence = finding.timed_out;
     if (is_news(finding)) {
-      if (!shrink_and_confirm(finding)) {
+      const auto paused = Clock::now();
+      const bool confirmed = shrink_and_confirm(finding);
+      started_ += Clock::now() - paused;  // Shrinking has a budget of its own.
+      if (!confirmed) {
         return;
       }
       ledger_.establish(std::move(finding));
@@ -153,7 +177,7 @@ bool judges_a_selected_rule(const Campaign& campaign, const Property& property) 
 
 // The properties to run. Notes which rules they will judge, and which none can.
 std::vector<const Property*> plan_properties(const Campaign& campaign, Lab& lab, Ledger& ledger) {
-  const auto& hello = lab.subject().hello();
+  const auto& hello = lab.hello();
   std::vector<const Property*> chosen;
   for (const auto& profile : profiles()) {
     for (const auto& property : profile.properties) {
@@ -186,7 +210,7 @@ Results run_campaign(const Campaign& campaign) {
   Results results;
   Lab lab(campaign.target, campaign.timing);
   try {
-    results.subject = lab.subject().hello().name;
+    results.subject = lab.hello().name;
     for (const auto* property : plan_properties(campaign, lab, results.ledger)) {
       campaign.on_property(*property);
       results.properties.push_back({property->name});

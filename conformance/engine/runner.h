@@ -22,6 +22,8 @@ struct Campaign {
   Target target;
   Timing timing;
   std::set<std::string_view> rules;
+  // Known failures. The search for one is not cut short, as it would then pass for stale.
+  std::set<std::string_view> expected;
   std::uint64_t seed = 0;
   // Zero leaves it to each property.
   int cases = 0;

@@ -19,8 +19,7 @@ Outcome Trial::run(const Property& property, const Case& input, Lab& lab, Durati
   try {
     property.run(input, trial);
   } catch (const CaseEnded&) {
-    // A subject that has died breaks no rule: this throws if it has.
-    lab.subject().call("hello");
+    lab.check_alive();
   }
   return std::move(trial.outcome_);
 }

@@ -22,7 +22,7 @@ class Trial {
 
   Lab& lab() { return lab_; }
   const Timing& timing() const { return lab_.timing(); }
-  bool declares(std::string_view profile) { return lab_.subject().hello().declares(profile); }
+  bool declares(std::string_view profile) { return lab_.hello().declares(profile); }
 
   // How long to wait for what a rule promises. Whoever waits that long in vain calls timed_out().
   Duration patience() const { return patience_; }

@@ -93,7 +93,7 @@ void run_parts(const Case& input, Trial& trial) {
   }
   const auto count = static_cast<int>(parts.size());
   const bool signalled = flag_at(input, "signal");
-  auto& subject = trial.lab().launch();
+  auto& subject = trial.lab().launch_alone();
   Scene scene(trial, subject, app_of({}, with_shutdown({}, {}, trial.timing().patience(), std::move(parts))));
   const Stopping stopping(subject, signalled);
   trial.note(signalled ? "SIGTERM" : "stop is called");
@@ -134,7 +134,7 @@ void run_in_flight(const Case& input, Trial& trial) {
     actions.insert(actions.begin(), pool::ask_pid());
   }
   const int requests = count_at(input, "requests");
-  auto& subject = trial.lab().launch();
+  auto& subject = trial.lab().launch_alone();
   Scene scene(trial, subject,
               app_of({route("work", std::move(actions))},
                      with_shutdown(site ? site->settings(requests) : json::object(), {},
@@ -177,7 +177,7 @@ std::string ask_if_stopping(Scene& scene, const std::string& id) {
 void run_phases(const Case& input, Trial& trial) {
   const auto grace = trial.timing().scaled(100 * count_at(input, "grace_tenths", 10));
   const auto drain = trial.timing().scaled(400);
-  auto& subject = trial.lab().launch();
+  auto& subject = trial.lab().launch_alone();
   const auto probe = route("probe", {action("read_stopping", {{"name", "stopping"}}),
                                      action("send", {{"status", 200}, {"body", "served"}})});
   Scene scene(trial, subject,

@@ -2,17 +2,18 @@
 
 #include <fmt/format.h>
 #include <httplib.h>
+#include <netinet/tcp.h>
 
 #include <atomic>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
-#include <utility>
 
 #include "conformance/base/errors.h"
 #include "conformance/base/interrupt.h"
 #include "conformance/base/text.h"
 #include "conformance/subject/messages.h"
+#include "conformance/subject/socket.h"
 
 namespace eleventh::conformance {
 
@@ -22,10 +23,22 @@ class Control::Connection {
   explicit Connection(const Address& address) : client_(address.host, address.port) {
     client_.set_keep_alive(true);
     client_.set_tcp_nodelay(true);
+    client_.set_socket_options([this](int socket) {
+      socket_ = socket;
+      cork(true);
+    });
     watchdog_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
   }
 
-  httplib::Result send(const httplib::Request& request, Duration limit) {
+  httplib::Result send(httplib::Request& request, std::string_view body, Duration limit) {
+    request.content_length_ = body.size();
+    request.content_provider_ = [&](std::size_t, std::size_t, httplib::DataSink& sink) {
+      sink.write(body.data(), body.size());
+      cork(false);
+      cork(true);
+      readable_soon(socket_);
+      return true;
+    };
     client_.set_connection_timeout(limit);
     client_.set_read_timeout(limit);
     client_.set_write_timeout(limit);
@@ -36,6 +49,12 @@ class Control::Connection {
   }
 
  private:
+  // httplib writes the head and the body apart. Held back until both are there, they wake the adapter once.
+  void cork(bool hold) const {
+    const int value = hold ? 1 : 0;
+    setsockopt(socket_, IPPROTO_TCP, TCP_CORK, &value, sizeof value);
+  }
+
   void watch(const std::stop_token& stop) {
     std::mutex mutex;
     std::condition_variable_any never;
@@ -49,6 +68,7 @@ class Control::Connection {
   }
 
   httplib::ClientImpl client_;
+  int socket_ = -1;
   std::atomic<Clock::time_point> deadline_ = Clock::time_point::max();
   std::jthread watchdog_;
 };
@@ -57,23 +77,22 @@ Control::Control(const Address& address) : connection_(std::make_unique<Connecti
 
 Control::~Control() = default;
 
-std::string Control::call(std::string_view verb, std::string body, Duration limit) {
+std::string Control::call(std::string_view verb, std::string_view body, Duration limit) {
   std::string reply;
   httplib::Request request;
   request.method = "POST";
   request.path = fmt::format("/_suite/{}", verb);
   request.headers = {{"Content-Type", "application/json"}, {"Accept-Encoding", "identity"}};
-  request.body = std::move(body);
   request.content_receiver = [&reply](const char* data, std::size_t size, auto, auto) {
     reply.append(data, size);
     return reply.size() <= kMaxMessageBytes;
   };
 
   const auto start = Clock::now();
-  auto result = connection_->send(request, limit);
+  auto result = connection_->send(request, body, limit);
   // A server may close a kept connection just as it is reused. Every message is safe to repeat.
   if (!result && reply.empty() && since(start) < limit && !interrupted()) {
-    result = connection_->send(request, limit - since(start));
+    result = connection_->send(request, body, limit - since(start));
   }
   stop_if_interrupted();
   if (reply.size() > kMaxMessageBytes) {
@@ -90,7 +109,7 @@ std::string Control::call(std::string_view verb, std::string body, Duration limi
   }
   if (result->status != 200) {
     throw NoJudgement(fmt::format("the adapter answered `{}` with status {}: {}", verb, result->status,
-                                  printable(reply.substr(0, 300))));
+                                  printable(reply, 300)));
   }
   return reply;
 }

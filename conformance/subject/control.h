@@ -23,7 +23,7 @@ class Control {
 
   // Posts to `/_suite/VERB` and returns the body of the reply. Throws NoJudgement unless that is
   // a 200, whole within `limit` and no larger than kMaxMessageBytes.
-  std::string call(std::string_view verb, std::string body, Duration limit);
+  std::string call(std::string_view verb, std::string_view body, Duration limit);
 
  private:
   class Connection;

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <boost/url/parse.hpp>
+#include <boost/url/url.hpp>
 #include <random>
 #include <thread>
 
@@ -49,7 +50,13 @@ void Database::check_url(const std::string& url) {
   }
 }
 
-std::string Database::host() const { return PQhost(connection_.get()); }
+bool Database::on_loopback() const { return std::string_view(PQhostaddr(connection_.get())) == "127.0.0.1"; }
+
+std::string Database::url_via(int port) const {
+  boost::urls::url url(url_);
+  url.set_host("127.0.0.1").set_port_number(port).set_query("sslmode=disable");
+  return std::string(url.buffer());
+}
 
 int Database::port() const { return std::stoi(PQport(connection_.get())); }
 

@@ -29,9 +29,10 @@ class Database {
 
   const std::string& url() const { return url_; }
   const std::string& schema() const { return schema_; }
-  // Where the server listens: a host, or the folder of its socket.
-  std::string host() const;
+  bool on_loopback() const;
   int port() const;
+  // The same login through a proxy on another loopback port, without TLS.
+  std::string url_via(int port) const;
 
   // A new identifier, for a table or an application_name. It begins with schema().
   std::string unique_name();

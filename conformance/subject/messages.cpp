@@ -12,8 +12,8 @@ namespace eleventh::conformance {
 namespace {
 
 [[noreturn]] void refuse(std::string_view problem, const json::object& message) {
-  throw NoJudgement(fmt::format("the adapter broke the protocol: {}, in {}", problem,
-                                printable(to_text(message).substr(0, 200))));
+  throw NoJudgement(
+      fmt::format("the adapter broke the protocol: {}, in {}", problem, printable(to_text(message), 200)));
 }
 
 // Tokens may be of any scalar type, since a thread's id is a number in most languages.
@@ -98,7 +98,7 @@ Hello parse_hello(const json::object& message) {
     refuse("`profiles` must be a list of names", message);
   }
   Hello hello;
-  hello.name = printable(token_at(message, "name").substr(0, 100));
+  hello.name = printable(token_at(message, "name"), 100);
   for (const auto& profile : profiles->get_array()) {
     hello.profiles.emplace_back(profile.get_string());
   }
@@ -114,6 +114,9 @@ int parse_port(const json::object& message, int otherwise) {
 }
 
 std::vector<Event> parse_events(json::object message) {
+  if (const auto* list = message.if_contains("events"); list != nullptr && list->is_null()) {
+    return {};  // How some languages write an empty list.
+  }
   auto* list = message["events"].if_array();
   if (list == nullptr || !std::ranges::all_of(*list, &json::value::is_object)) {
     refuse("`events` must be a list of objects", message);

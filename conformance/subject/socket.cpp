@@ -17,6 +17,15 @@
 
 namespace eleventh::conformance {
 
+bool readable_soon(int descriptor) {
+  const auto give_up = Clock::now() + std::chrono::microseconds(150);
+  pollfd watched{descriptor, POLLIN, 0};
+  while (poll(&watched, 1, 0) <= 0) {
+    if (Clock::now() > give_up) return false;
+  }
+  return true;
+}
+
 Socket::Socket(const Address& address, Duration limit) {
   addrinfo hints{};
   hints.ai_socktype = SOCK_STREAM;
@@ -52,7 +61,8 @@ void Socket::finish_writing() const { shutdown(descriptor_, SHUT_WR); }
 
 bool Socket::readable(Duration wait) const {
   pollfd watched{descriptor_, POLLIN, 0};
-  const bool ready = open() && poll(&watched, 1, static_cast<int>(wait.count())) > 0;
+  const bool ready = open() && ((wait.count() > 0 && readable_soon(descriptor_)) ||
+                                poll(&watched, 1, static_cast<int>(wait.count())) > 0);
   stop_if_interrupted();
   return ready;
 }

@@ -8,6 +8,10 @@
 
 namespace eleventh::conformance {
 
+// Whether `descriptor` becomes readable within a fraction of a millisecond. It spins, since a quick subject
+// answers in less time than a sleeping core takes to wake.
+bool readable_soon(int descriptor);
+
 // A client's TCP connection, byte for byte. It is reset when destroyed, which spares the ports
 // that thousands of cases a second would leave in TIME_WAIT.
 class Socket {
@@ -20,7 +24,6 @@ class Socket {
   Socket& operator=(const Socket&) = delete;
 
   bool open() const { return descriptor_ >= 0; }
-  int descriptor() const { return descriptor_; }
   // A failure shows as the end of the connection at the next read.
   void write(std::string_view bytes) const;
   void finish_writing() const;

@@ -61,8 +61,8 @@ json::object Subject::call(std::string_view verb, const json::object& message) {
   return parse_message(exchange(verb, to_text(message)));
 }
 
-std::string Subject::exchange(std::string_view verb, std::string message) {
-  return control_->call(verb, std::move(message), answer_limit_ + kLongestPoll);
+std::string Subject::exchange(std::string_view verb, std::string_view message) {
+  return control_->call(verb, message, answer_limit_ + kLongestPoll);
 }
 
 void Subject::signal(int number) { kill(-process_->pid(), number); }

@@ -32,7 +32,7 @@ class Subject {
 
   // Sends a control message and returns the reply.
   json::object call(std::string_view verb, const json::object& message = {});
-  std::string exchange(std::string_view verb, std::string message);
+  std::string exchange(std::string_view verb, std::string_view message);
 
   void set_answer_limit(Duration limit) { answer_limit_ = limit; }
 

@@ -11,3 +11,19 @@ configure_file(discover.cmake.in discover.cmake @ONLY)
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${CMAKE_CURRENT_BINARY_DIR}/discover.cmake")
 
 add_test(NAME mutants.map COMMAND "${ELEVENTH_PYTHON}" "${prove}" "${PROJECT_BINARY_DIR}/bin" map)
+
+eleventh_test(conformance_parts_test SOURCES parts_test.cpp LIBRARIES eleventh_conformance)
+
+foreach(group Usage Findings LostSubjects)
+  add_test(NAME conformance.${group} COMMAND "${ELEVENTH_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/program_test.py"
+           "${PROJECT_BINARY_DIR}/bin" ${group})
+endforeach()
+
+set(judge eleventh-conformance --strict --seed 1 --cases 400)
+add_test(NAME conformance.python COMMAND ${judge} --time-scale 0.5
+         -- "${ELEVENTH_PYTHON}" "${PROJECT_SOURCE_DIR}/fixtures/python/main.py" adapter)
+add_test(NAME conformance.flask COMMAND ${judge} --time-scale 0.4
+         --known-failures "${PROJECT_SOURCE_DIR}/fixtures/flask/known-failures.txt"
+         -- "${ELEVENTH_PYTHON}" "${PROJECT_SOURCE_DIR}/fixtures/flask/flask_adapter.py")
+add_test(NAME conformance.platform-threads COMMAND ${judge} --rule core,executors
+         -- $<TARGET_FILE:eleventh-reference> adapter --threads platform)

@@ -29,6 +29,8 @@ class Flight {
     client_ = on_probation_ ? std::move(kept) : connect();
     client_->send(call_.method, call_.path,
                   scene_.id_header(call_.id) + (last ? "Connection: close\r\n" : ""));
+    // The trace is usually whole once the response is here, and then takes one message to read.
+    if (!plan_.has_gates()) client_->socket().readable(kGlance);
   }
 
   // Waits until the request stands at a gate or has ended. False if nothing happens for `limit`.
@@ -72,10 +74,11 @@ class Flight {
     if (!seen_.left) {
       const bool complete = seen_.ended ? read_patiently(&Response::complete)
                                         : client_->read_until(&Response::complete, Duration::zero());
-      if (complete && last_) {
+      client_->read_rest(Duration::zero());
+      if (complete && last_ && client_->socket().open()) {
         client_->socket().finish_writing();
+        client_->read_rest(trial_.timing().quiet());
       }
-      client_->read_rest(complete && last_ ? trial_.timing().quiet() : Duration::zero());
       seen_.response = client_->response();
       seen_.surplus = client_->surplus();
     }

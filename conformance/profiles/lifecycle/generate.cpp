@@ -21,9 +21,11 @@ class Generator {
       : random_(random),
         executors_(executors),
         concurrent_(random.percent(8)),
+        preflight_(executors && random.percent(12)),
         leaving_(random.percent(10)),
         trouble_(random.pick({0, 6, 15, 35})),
-        gates_(concurrent_ || leaving_ ? 30 : random.pick({0, 0, 0, 0, 20})),
+        cancels_(random.pick({0, 15, 35})),
+        gates_(concurrent_ || leaving_ || random.percent(10) ? 22 : 0),
         close_tasks_(random.pick({0, 0, 10, 35})),
         most_hooks_(random.percent(3) ? 6 : random.pick({1, 1, 1, 2, 3})),
         depth_(random.percent(3) ? random.sized(3, 6) : random.sized(0, executors ? 1 : 3)) {}
@@ -91,15 +93,15 @@ class Generator {
   json::object make_route() {
     auto made = make_hook("route", Stage::kWork);
     Route route{std::string(text_at(made, "id")), {random_.pick(kMethods)}};
-    const auto second = executors_ && random_.percent(60) ? "OPTIONS" : random_.pick(kMethods);
-    if (random_.percent(40) && !route.accepts(second)) {
+    const auto second = preflight_ ? "OPTIONS" : random_.pick(kMethods);
+    if ((preflight_ || random_.percent(40)) && !route.accepts(second)) {
       route.methods.push_back(second);
     }
     made["path"] = "/" + route.id;
     made["methods"] = json::array(route.methods.begin(), route.methods.end());
     if (executors_) {
       Objects own;
-      for (int left = random_.sized(0, random_.percent(4) ? 12 : 3); left > 0; --left) {
+      for (int left = random_.percent(4) ? random_.between(4, 20) : random_.sized(0, 3); left > 0; --left) {
         own.push_back(make_step(Stage::kExecutor));
       }
       made["executors"] = array_of(std::move(own));
@@ -112,7 +114,7 @@ class Generator {
     const char letter = std::string_view("qbwxceazt").at(static_cast<std::size_t>(stage));
     const auto id = letter + std::to_string(++serials_[letter]);
     auto actions = quiet_actions(id, stage, nesting);
-    const bool cancels = stage == Stage::kExecutor && random_.percent(18);
+    const bool cancels = stage == Stage::kExecutor && random_.percent(cancels_);
     if (cancels) {
       insert_anywhere(actions, action("cancel"));
     }
@@ -150,7 +152,9 @@ class Generator {
   }
 
   void add_trouble(Objects& actions, const std::string& id, Stage stage) {
-    const int rate = stage == Stage::kError ? 55 : trouble_ * (stage < Stage::kWork ? 2 : 3) / 2;
+    const int rate = stage == Stage::kError      ? 55
+                     : stage == Stage::kOnCancel ? 30
+                                                 : trouble_ * (stage < Stage::kWork ? 2 : 3) / 2;
     if (!random_.percent(stage == Stage::kClose ? 25 : rate)) {
       return;
     }
@@ -170,19 +174,19 @@ class Generator {
   }
 
   Objects requests() {
-    const int count = concurrent_          ? random_.between(2, 3)
-                      : random_.percent(2) ? random_.between(4, 12)
-                                           : random_.pick({1, 1, 1, 2, 2});
+    const int count = concurrent_ || preflight_ ? random_.between(2, 3)
+                      : random_.percent(2)      ? random_.between(4, 12)
+                                                : random_.pick({1, 1, 1, 2, 2});
     Objects made;
     for (int nth = 0; nth < count; ++nth) {
-      const auto route = random_.percent(60) ? routes_.front() : random_.pick(routes_);
+      const auto route = preflight_ || random_.percent(60) ? routes_.front() : random_.pick(routes_);
       auto& request = made.emplace_back();
       request["to"] = route.id;
       auto method = random_.percent(12) ? random_.pick(kMethods) : random_.pick(route.methods);
       if (method == "HEAD" && route.accepts("GET") && !route.accepts("HEAD")) {
         method = "GET";  // The rules do not say whether a GET route answers HEAD.
       }
-      request["method"] = method;
+      request["method"] = preflight_ ? route.methods[nth % route.methods.size()] : method;
       if (random_.percent(6)) {
         request["astray"] = true;
       }
@@ -196,8 +200,10 @@ class Generator {
   Random& random_;
   bool executors_;
   bool concurrent_;
+  bool preflight_;  // The same route is asked with OPTIONS and with another method.
   bool leaving_;
   int trouble_;
+  int cancels_;
   int gates_;
   int close_tasks_;
   int most_hooks_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "conformance/profiles/lifecycle/judge.h"
 
@@ -60,6 +61,24 @@ void accuse_overlap(const Story& story, const Run& outer, const Run& inner) {
                fmt::format("{} began before {} had returned", inner.step->label(), outer.step->label()));
 }
 
+// An enclosing block none of whose hooks ran, although the route did.
+void judge_nesting(const Story& story) {
+  if (!story.ran(story.call.target) || story.call.options()) return;
+  for (const auto* block = story.call.target->block->parent; block != nullptr; block = block->parent) {
+    std::set<Stage> skipped;
+    bool any_ran = false;
+    for (const auto& step : story.plan.steps()) {
+      if (step.block != block || !is_block_hook(step.stage)) continue;
+      any_ran = any_ran || story.ran(&step);
+      if (step.order < story.call.target->order) skipped.insert(step.stage);
+    }
+    if (!any_ran && skipped.contains(Stage::kBefore) && skipped.contains(Stage::kAfter)) {
+      story.accuse({{"HOOK-7", "HOOK-6"}, {}, "order"}, "no hook ran of a block that encloses the route's");
+      return;
+    }
+  }
+}
+
 }  // namespace
 
 bool judge_cast(const Story& story) {
@@ -78,6 +97,7 @@ bool judge_cast(const Story& story) {
     }
     previous = &run;
   }
+  judge_nesting(story);
   story.exercised("HOOK-7", story.call.hit && std::ranges::any_of(story.plan.steps(), [&](const Step& step) {
                               return is_block_hook(step.stage) &&
                                      !step.block->encloses(story.call.target->block);

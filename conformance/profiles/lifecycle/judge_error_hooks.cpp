@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "conformance/profiles/lifecycle/judge.h"
 
@@ -12,7 +13,8 @@ namespace {
 Runs error_hooks_of(const Story& story) {
   Runs hooks;
   for (const auto& run : story.runs) {
-    if ((run.stage() > Stage::kError && run.threw) || (run.repeat && story.seen.left)) {
+    const bool none_owed = !hooks.empty() || (story.call.hit && story.thrower(Stage::kOnCancel) == nullptr);
+    if ((run.stage() > Stage::kError && run.threw && none_owed) || (run.repeat && story.seen.left)) {
       break;
     }
     if (run.stage() == Stage::kError) {
@@ -33,10 +35,10 @@ Blame blame_skipped(const Story& story, const Step& skipped, const Run* previous
   if (instead != nullptr && (beside(previous) || beside(instead))) {
     blame.suspects.emplace_back("HOOK-6");
   }
-  story.suspect_placement(&skipped, blame.suspects);
   if (previous != nullptr && instead == nullptr) {
     blame.otherwise = {};  // The must asks only for the innermost.
   }
+  story.suspect_placement(&skipped, blame);
   return blame;
 }
 
@@ -90,9 +92,17 @@ bool judge_error_hooks(const Story& story) {
     return false;
   }
   // Open: after a send, any leading part of the hooks may run.
-  const bool obliged = story.sender(Stage::kOnCancel) == nullptr && (thrower != nullptr || !story.call.hit);
+  const bool obliged = story.sender(hooks.empty() ? Stage::kAfter : Stage::kOnCancel) == nullptr &&
+                       (thrower != nullptr || !story.call.hit);
   story.exercised("ERR-1", obliged && thrower != nullptr && !due.empty());
-  return judge_hook_order(story, hooks, "ERR-1") && judge_chain(story, hooks, due, obliged);
+  const auto repeat = std::ranges::find_if(hooks, &Run::repeat);
+  if (repeat != hooks.end()) {
+    story.accuse({{"ERR-1"}, {}, "twice"}, (*repeat)->step->label() + " ran twice");
+  }
+  auto first_runs = hooks;
+  std::erase_if(first_runs, std::mem_fn(&Run::repeat));
+  return judge_hook_order(story, first_runs, "ERR-1") && judge_chain(story, first_runs, due, obliged) &&
+         repeat == hooks.end();
 }
 
 }  // namespace eleventh::conformance::lifecycle

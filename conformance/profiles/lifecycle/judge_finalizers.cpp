@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "conformance/profiles/lifecycle/judge.h"
 
@@ -26,9 +25,9 @@ RuleIds circumstances(const Story& story) {
 
 void accuse_skipped(const Story& story, const Step& hook, std::string_view rule) {
   Blame blame{circumstances(story), rule, "skipped"};
-  story.suspect_placement(&hook, blame.suspects);
+  story.suspect_placement(&hook, blame);
   if (!story.call.hit) {
-    blame.suspects.push_back(std::exchange(blame.otherwise, {}));
+    blame.level();
   }
   story.accuse(blame, hook.label() + " did not run");
 }

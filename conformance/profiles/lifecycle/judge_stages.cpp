@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "conformance/profiles/lifecycle/judge.h"
 
@@ -49,7 +48,7 @@ bool judge_stop(const Story& story, const Runs& stages) {
     blame = story.ignored_send("SENT-1");
     if (stopper.threw) {
       blame.suspects.emplace_back("ERR-1");
-      blame.suspects.push_back(std::exchange(blame.otherwise, {}));
+      blame.level();
     }
   }
   story.accuse(blame, fmt::format("{} ran after {} had {}", (*late)->step->label(), stopper.step->label(),
@@ -82,10 +81,10 @@ Blame blame_skipped(const Story& story, const Step& skipped, const Step* last) {
   if (last != nullptr && last->stage == Stage::kBefore && last->block == skipped.block) {
     blame.suspects.emplace_back("HOOK-6");
   }
-  story.suspect_placement(&skipped, blame.suspects);
+  story.suspect_placement(&skipped, blame);
   if (last != nullptr && last->stage >= Stage::kWork) {
     // It may have been skipped, or put after the work.
-    blame.suspects.push_back(std::exchange(blame.otherwise, {}));
+    blame.level();
     blame.suspects.emplace_back("HOOK-3");
   }
   return blame;

@@ -24,6 +24,9 @@ void accuse_response(const Story& story, RuleIds rules, const std::string& expec
   if (story.finalizer_threw()) {
     rules.insert(rules.begin(), "FIN-4");
   }
+  if (!story.runs_of(Stage::kExecutor).empty() && std::ranges::count(rules, "HOOK-3") == 0) {
+    rules.emplace_back("HOOK-3");  // The runtime may have sent ahead of the executors.
+  }
   story.accuse({rules, {}, "response"},
                fmt::format("the client should get {}, and got {}", expected, story.seen.response.describe()));
 }
@@ -39,12 +42,14 @@ bool judge_timing(const Story& story) {
         return false;
       }
     } else if (gate.answered && std::ranges::none_of(story.runs, [&](const Run& run) {
-                 return run.enter->index < gate.event->index && run.send != nullptr;
+                 return run.enter->index < gate.event->index &&
+                        (run.send != nullptr || run.stage() > Stage::kError);
                })) {
       const auto* rule = step->stage == Stage::kError      ? "ERR-5"
                          : step->stage == Stage::kOnCancel ? "EXEC-4"
                                                            : "HOOK-3";
-      story.accuse({{rule}, {}, "response"}, "the runtime sent while " + step->label() + " still ran");
+      story.accuse({step->stage < Stage::kOnCancel ? RuleIds{rule} : RuleIds{rule, "HOOK-3"}, {}, "response"},
+                   "the runtime sent while " + step->label() + " still ran");
       return false;
     }
   }
@@ -64,7 +69,7 @@ void judge_success(const Story& story) {
   if (story.call.options()) {
     rules.emplace_back("EXEC-7");
   }
-  if (!response.complete || response.status >= 500) {
+  if (!response.complete) {
     accuse_response(story, rules, "the runtime's response");
   } else if (builder != nullptr && !body_is(story, builder->built)) {
     accuse_response(story, rules, "the body " + excerpt(builder->built));
@@ -93,7 +98,12 @@ void judge_error_body(const Story& story) {
 
 void judge_failure(const Story& story, const Run& thrower) {
   story.exercised("ERR-5");
-  if (!story.seen.response.complete || !has_thrown_status(story)) {
+  if (story.seen.response.status / 100 == 2 && story.runs_of(Stage::kError).empty()) {
+    // With no error hook to miss it, a swallowed exception looks just like a wrong status.
+    story.accuse({{"ERR-5", "ERR-1", "HOOK-3"}, {}, "order"},
+                 fmt::format("{} threw, and the client got {}", thrower.step->label(),
+                             story.seen.response.describe()));
+  } else if (!story.seen.response.complete || !has_thrown_status(story)) {
     accuse_response(story, {"ERR-5"}, fmt::format("a {}", thrower.status));
   } else {
     judge_error_body(story);
@@ -162,7 +172,11 @@ void judge_wire(const Story& story, bool in_order) {
                                               : "more followed the response: " + excerpt(seen.surplus));
     return;
   }
-  if (!in_order || !judge_timing(story)) {
+  // An error hook that follows a finalizer may have come too late to send.
+  const bool late_sender = sender != nullptr && std::any_of(story.runs.data(), sender, [](const Run& run) {
+                             return run.stage() > Stage::kError;
+                           });
+  if (!in_order || late_sender || !judge_timing(story)) {
     return;
   }
   if (sender != nullptr) {

@@ -47,6 +47,7 @@ void Plan::add_step(const json::object& spec, Stage stage, const Block* block) {
   for (const auto& each : list_at(spec, "actions")) {
     const auto& act = each.as_object();
     padded_ = padded_ || act.contains("pad");
+    has_gates_ = has_gates_ || act.contains("gate");
     if (const auto* inner = act.if_contains("step")) {
       add_step(inner->as_object(), text_at(act, "do") == "on_close" ? Stage::kClose : Stage::kExecutor,
                block);

@@ -84,6 +84,8 @@ class Plan {
   // Some response is too large for the sockets' buffers, and its client is slow to read it.
   bool padded() const { return padded_; }
 
+  bool has_gates() const { return has_gates_; }
+
   const Step* find(std::string_view id) const;
   // The step under `key` of an action or executor, or null.
   const Step* step_at(const json::object& holder, std::string_view key) const;
@@ -101,6 +103,7 @@ class Plan {
   std::vector<Call> calls_;
   bool concurrent_;
   bool padded_ = false;
+  bool has_gates_ = false;
 };
 
 }  // namespace eleventh::conformance::lifecycle

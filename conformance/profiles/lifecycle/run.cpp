@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <functional>
+
 #include "conformance/profiles/lifecycle/judge.h"
 #include "conformance/profiles/lifecycle/lifecycle.h"
 
@@ -45,7 +48,14 @@ void run(const Case& input, Trial& trial) {
   }
   judge_isolation(stories, trial.declares("threads"));
 
-  if (!trial.outcome().violations.empty()) {
+  // A late send is proven once, with a long wait. Other faults are quicker to shrink in the cases that
+  // follow.
+  auto& violations = trial.outcome().violations;
+  const auto late = [](const Violation& each) { return each.blame.symptom == kSentLate; };
+  if (std::ranges::any_of(violations, late)) {
+    std::erase_if(violations, std::not_fn(late));
+  }
+  if (!violations.empty()) {
     for (const auto& story : stories) {
       tell(story, trial.outcome().rows);
     }

@@ -13,7 +13,7 @@ namespace {
 
 [[noreturn]] void refuse(const Event& event, std::string_view problem) {
   throw NoJudgement(fmt::format("the adapter broke the protocol: {}, in {}", problem,
-                                printable(to_text(event.fields).substr(0, 200))));
+                                printable(to_text(event.fields), 200)));
 }
 
 void close_run(const Plan& plan, std::vector<Run>& runs, const Event& leave) {
@@ -117,15 +117,20 @@ const Block* Story::block_for(Stage stage) const {
   return call.hit && (!before_matching || inner_ran) ? call.target->block : plan.root();
 }
 
-void Story::suspect_placement(const Step* hook, RuleIds& suspects) const {
+void Story::suspect_placement(const Step* hook, Blame& blame) const {
+  const auto before = blame.suspects.size();
   if (call.options() && call.hit) {
-    suspects.emplace_back("EXEC-5");
+    blame.suspects.emplace_back("EXEC-5");
   }
   const bool behind_a_route = std::ranges::any_of(plan.steps(), [&](const Step& step) {
     return step.stage == Stage::kWork && step.order < hook->order && hook->block->encloses(step.block);
   });
-  if (hook->stage != Stage::kOnComplete && behind_a_route && std::ranges::count(suspects, "HOOK-6") == 0) {
-    suspects.emplace_back("HOOK-6");
+  if (hook->stage != Stage::kOnComplete && behind_a_route &&
+      std::ranges::count(blame.suspects, "HOOK-6") == 0) {
+    blame.suspects.emplace_back("HOOK-6");
+  }
+  if (blame.suspects.size() > before || std::ranges::count(blame.suspects, "HOOK-6") > 0) {
+    blame.level();
   }
 }
 

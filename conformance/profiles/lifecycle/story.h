@@ -61,7 +61,7 @@ struct Story {
   // the route's or the outermost.
   const Block* block_for(Stage stage) const;
   // Adds the rules that may be why a hook that was due did not run.
-  void suspect_placement(const Step* hook, RuleIds& suspects) const;
+  void suspect_placement(const Step* hook, Blame& blame) const;
   // The blame for going on after a send: SENT-3 if the client held the send up, else `rule`.
   Blame ignored_send(std::string_view rule) const;
 

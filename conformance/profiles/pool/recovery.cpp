@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "conformance/profiles/pool/site.h"
-#include "conformance/subject/relay.h"
+#include "fixtures/launch/faulty_link.h"
 
 namespace eleventh::conformance::pool {
 namespace {
@@ -42,27 +42,31 @@ void run_timeout(const Case& input, Trial& trial) {
   trial.exercised("POOL-6");
 }
 
-// Passes the case over if the subject cannot use the relay, as from inside a container.
-void go_through(const Relay& relay, Site& site, Trial& trial) {
-  site.url = relay.url();
+// Puts a link that can fail between the subject and the database. Passes the case over if the database is not
+// on loopback, or the subject cannot use the link, as from inside a container.
+std::unique_ptr<launch::FaultyLink> go_through_link(Site& site, Trial& trial) {
+  Trial::assume(site.database.on_loopback());
+  auto link = std::make_unique<launch::FaultyLink>(site.database.port());
+  site.url = site.database.url_via(link->port());
   Scene scene(trial, app_of({route("try", {ask_pid()})}, site.settings(1, trial.timing().scaled(1000))));
   scene.get("try");
   Trial::assume(scene.await("try", "value") != nullptr);
+  return link;
 }
 
 void run_slow_connect(const Case& input, Trial& trial) {
   const int size = count_at(input, "size");
   const auto timeout = trial.timing().scaled(250);
   Site site(trial);
-  Relay relay(site.database);
-  go_through(relay, site, trial);
-  relay.delay_connections(timeout * 2);
+  const auto link = go_through_link(site, trial);
   Scene scene(trial, app_of({holder_route(), route("borrower", {ask_pid()})}, site.settings(size, timeout)));
+  link->freeze();
   scene.get("borrower");
   trial.note("a connection takes longer to open than its user will wait");
-  scene.watch(timeout * 2);
+  Trial::assume(scene.await("borrower", "enter") != nullptr);
+  scene.watch(timeout * 3 / 2);
+  link->thaw();
   Trial::assume(scene.await("borrower", "end") != nullptr);
-  relay.delay_connections({});
   require_full_capacity(scene, trial, size, "POOL-6");
 }
 
@@ -162,13 +166,12 @@ void run_mishaps(const Case& input, Trial& trial) {
 void run_failed_begin(const Case& input, Trial& trial) {
   const int size = count_at(input, "size");
   Site site(trial);
-  Relay relay(site.database);
-  go_through(relay, site, trial);
+  const auto link = go_through_link(site, trial);
   Scene scene(trial, app_of({holder_route()}, site.settings(size)));
-  relay.cut_at_begin();
+  link->fail_after("BEGIN", launch::FaultyLink::Fault::cut);
   scene.get("u1", "holder");
   scene.open("u1", "hold");
-  Trial::assume(scene.await("u1", "end") != nullptr && relay.has_cut());
+  Trial::assume(scene.await("u1", "end") != nullptr && scene.find("u1", "waiting") == nullptr);
   trial.note("u1's connection breaks during BEGIN");
   require_full_capacity(scene, trial, size, "POOL-8");
 }

@@ -36,7 +36,7 @@ void run_crowd(const Case& input, Trial& trial) {
   const bool lock = flag_at(input, "lock");
   const Blame blame{lock ? RuleIds{"THREAD-2"} : RuleIds{}, "THREAD-1", "held up"};
   const bool apart = trial.lab().can_launch();
-  auto& subject = apart ? trial.lab().launch() : trial.lab().subject();
+  auto& subject = apart ? trial.lab().launch_alone() : trial.lab().subject();
   const auto block = lock ? around("lock", step("held", {wait_at("gate")})) : wait_at("gate");
   Scene scene(trial, subject, app_of({route("blocked", {block}), route("extra")}));
   if (apart) subject.set_answer_limit(trial.patience());
