@@ -19,7 +19,7 @@ def add_row(table: Table, name: str, cap: int | None, users: int, service_ms: fl
             wait_ms: float, peak: int) -> None:
     running = min(cap or users, users)
     predicted = 1e3 * running / service_ms
-    cost = round(100 * (1 - per_second / predicted), 1)
+    cost = 100 * (1 - per_second / predicted)
     table.add(name, cap, users, per_second, round(predicted), f"{cost:.1f}", wait_ms,
               round(service_ms * (users / running - 1)), peak)
 
@@ -61,11 +61,10 @@ def pool(lab: Lab) -> Table:
 
 
 def thread_kinds(lab: Lab) -> Table:
-    table = Table("Platform against virtual threads: a request that blocks 100 ms", COLUMNS)
+    table = Table("Platform against virtual threads: a request that blocks 20 ms", COLUMNS)
     for name, cap in (("Platform threads", PLATFORM_THREADS), ("Virtual threads", None)):
-        for users in (100, 800) if lab.quick else (100, 200, 400, 1600, 6400):
-            if cap is None or users <= 8 * cap:  # Beyond that, one wait outlasts the warm-up.
-                add_http_row(lab, table, name, cap, users, "/sleep", 100, "--platform-threads", cap or 0)
+        for users in (100, 800) if lab.quick else (100, 200, 400, 1600):
+            add_http_row(lab, table, name, cap, users, "/sleep", 20, "--platform-threads", cap or 0)
     return table
 
 

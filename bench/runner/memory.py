@@ -18,7 +18,8 @@ def recovery_seconds(lab: Lab) -> int:
 
 def held_streams(lab: Lab, name: str) -> tuple[int, int, int]:
     """Bytes when idle, with the streams held, and some time after they have left."""
-    with lab.serve(name) as server:
+    frugal = ["--gc-percent", "100"] if name == "Go" else []  # It is otherwise tuned for speed.
+    with lab.serve(name, *frugal) as server:
         with Crowd(server) as first:  # What the first use of the route loads is no cost of a stream.
             first.join("/idle", 1)
         fetch(server, Request("/health", "ok"))

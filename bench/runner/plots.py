@@ -25,14 +25,15 @@ def _against_prediction(axes: Any, table: Table, key: str, x: str, y: str, predi
         axes.plot(xs, measured, MARKERS[index], color=COLOURS[index], fillstyle="none", markersize=8,
                   markeredgewidth=1.5, label=name if key == "Cap" else f"{key} = {name}")
     axes.set(xlabel=x, xscale="log")
-    axes.xaxis.set_major_formatter(lambda value, _: show(round(value)))
+    ticks = sorted({row[table.columns.index(x)] for row in table.rows}, key=str)
+    axes.set_xticks(ticks, map(show, ticks))
 
 
 def draw_caps(figure: Any, tables: list[Table]) -> None:
     figure.set_size_inches(12, 7)
     grid = figure.subplots(2, 3)
     panels = [("Inside the process (4n users, 10 ms)", "Cap", "n"), ("Pool of n (10 ms)", "n", "Users"),
-              ("Threads (100 ms)", "Cap", "Users")]
+              ("Threads (20 ms)", "Cap", "Users")]
     for table, (title, key, x), top, bottom in zip(tables, panels, *grid):
         _against_prediction(top, table, key, x, "Tasks/s", "Predicted")
         _against_prediction(bottom, table, key, x, "Wait ms", "Predicted wait")
@@ -41,6 +42,7 @@ def draw_caps(figure: Any, tables: list[Table]) -> None:
         bottom.set(ylabel="Wait for a turn, ms")
         for axes in (top, bottom):
             axes.yaxis.set_major_formatter(lambda value, _: show(round(value)))
+            axes.minorticks_off()
             axes.grid(alpha=0.25)
 
 

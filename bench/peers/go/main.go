@@ -1,6 +1,6 @@
 // The Go peer: net/http and pgx.
 //
-//	peer serve --port 9001 --database URL [--pool-size 10] [--routes 0]
+//	peer serve --port 9001 --database URL [--pool-size 10] [--routes 0] [--gc-percent 400]
 //	peer threads SECONDS
 //	peer park COUNT
 
@@ -17,6 +17,7 @@ import (
 	"log"
 	"net/http"
 	"os"
+	"runtime/debug"
 
 	"github.com/jackc/pgx/v4/pgxpool"
 )
@@ -34,7 +35,9 @@ func serve(arguments []string) {
 	database := flags.String("database", "", "PostgreSQL URL")
 	size := flags.Int("pool-size", 10, "connections")
 	routes := flags.Int("routes", 0, "if not 0, serve bench_service's routes, with this many for orders")
+	gcPercent := flags.Int("gc-percent", 400, "GOGC; 400 is faster than Go's 100, and more gains nothing")
 	flags.Parse(arguments)
+	debug.SetGCPercent(*gcPercent)
 
 	config := must(pgxpool.ParseConfig(*database))
 	config.MaxConns = int32(*size)
