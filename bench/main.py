@@ -29,6 +29,7 @@ SECTIONS: dict[str, Callable[[Lab], list[Table]]] = {
     "queue": tools.measure_queue,
     "loadgen": tools.measure_loadgen,
     "suite": tools.measure_suite,
+    "generators": tools.measure_generators,
 }
 
 EXAMPLES = """examples:
@@ -76,7 +77,8 @@ def run(options: argparse.Namespace) -> int:
     for name, version in machine.items():
         print(f"- {name}: {version}")
     sections = {name: [dataclasses.asdict(table) for table in tables] for name, tables in results.items()}
-    report = {"format": 1, "quick": options.quick, "machine": machine, "sections": sections, "failed": failures}
+    report = {"format": 1, "quick": options.quick, "machine": machine, "sections": sections,
+              "failed": failures}
     (options.json or output / "results.json").write_text(json.dumps(report, indent=1) + "\n")
     plots.draw(results, options.plots or output)
     return 1 if failures else 0

@@ -82,12 +82,10 @@ class ClosedLoop {
       tasks += user.tasks;
       waited += user.waited;
     }
-    state.counters = {{"cap", static_cast<double>(cap_)},
-                      {"users", static_cast<double>(users())},
-                      {"service_ms", 1e3 * to_seconds(kService)},
-                      {"per_second", tasks / to_seconds(kWindow)},
-                      {"wait_ms", 1e3 * waited / tasks},
-                      {"peak", static_cast<double>(gauge_.peak())}};
+    state.counters = {
+        {"cap", static_cast<double>(cap_)},         {"users", static_cast<double>(users())},
+        {"service_ms", 1e3 * to_seconds(kService)}, {"per_second", tasks / to_seconds(kWindow)},
+        {"wait_ms", 1e3 * waited / tasks},          {"peak", static_cast<double>(gauge_.peak())}};
   }
 
  private:

@@ -52,9 +52,7 @@ void block_parked(benchmark::State& state) {
 }
 BENCHMARK(block_parked)->Arg(2)->Arg(20)->Arg(200)->Iterations(1)->UseRealTime();
 
-void block_pinned(benchmark::State& state) {
-  share<VirtualThread>(state, 200, block_the_os_thread);
-}
+void block_pinned(benchmark::State& state) { share<VirtualThread>(state, 200, block_the_os_thread); }
 BENCHMARK(block_pinned)->Arg(2)->Arg(20)->Arg(200)->Iterations(1)->UseRealTime();
 
 void block_offloaded(benchmark::State& state) {

@@ -83,10 +83,12 @@ class Lab(contextlib.ExitStack):
         """`eleventh-reference serve` or its peer; with `wide`, bench_service or its peer."""
         port = _free_port()
         command: Command
-        if name == OURS:
-            command = [self.program("bench_service")] if wide else [self.program("eleventh-reference"), "serve"]
-        else:
+        if name != OURS:
             command = self._peers[name].serve
+        elif wide:
+            command = [self.program("bench_service")]
+        else:
+            command = [self.program("eleventh-reference"), "serve"]
         if name == "nginx":
             toolchains.configure_nginx(self._peer_folder, port)
         else:

@@ -29,7 +29,8 @@ def latency(lab: Lab) -> Table:
 
 
 def footprint(lab: Lab) -> Table:
-    table = Table(f"KB for each of {PARKED:,} parked threads", ["KiB in use", "On its stack", "In a thread-local"])
+    table = Table(f"KB for each of {PARKED:,} parked threads",
+                  ["KiB in use", "On its stack", "In a thread-local"])
     progress(table.title)
 
     def kilobytes_each(stack_kib: int, local_kib: int) -> float:

@@ -8,7 +8,7 @@ import re
 import statistics
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 
 from .lab import Lab, Server
 from .process import BusyMeter, Command, Failure, output_of, progress
@@ -77,6 +77,10 @@ def wrk(lab: Lab, server: Server, request: Request, seconds: int) -> Trial:
     return trial
 
 
+def medians_of(trials: list[Trial]) -> Trial:
+    return Trial(*(statistics.median(column) for column in zip(*map(astuple, trials))))
+
+
 def in_turn(lab: Lab, work: str, servers: Sequence[Server], measure: Callable[[Server], Trial],
             samples: dict[str, list[float]]) -> dict[str, Trial]:
     """Each server's medians. Taking turns spreads any drift of the machine over all of them."""
@@ -87,5 +91,4 @@ def in_turn(lab: Lab, work: str, servers: Sequence[Server], measure: Callable[[S
     for name, taken in trials.items():
         samples[f"{work}: {name}"] = [trial.per_second for trial in taken]
         progress(f"{work}: {name} " + " ".join(f"{trial.per_second:,.0f}" for trial in taken))
-    return {name: Trial(*map(statistics.median, zip(*(vars(trial).values() for trial in taken))))
-            for name, taken in trials.items()}
+    return {name: medians_of(taken) for name, taken in trials.items()}

@@ -24,7 +24,8 @@ class Work:
 
 
 WORKS = [
-    Work("/plaintext", Request("/plaintext", "Hello, World!"), {"nginx": Target(1, 1.2), "Java": Target(2, 2)}),
+    Work("/plaintext", Request("/plaintext", "Hello, World!"),
+         {"nginx": Target(1, 1.2), "Java": Target(2, 2)}),
     Work("/plaintext, pipelined 16 deep", Request("/plaintext", "Hello, World!", depth=16),
          {"Go": Target(8, 13.5)}),
     Work("/db, pool of 10", Request("/db", r"item \d+"), {"Go": Target(1.7, 2), "Java": Target(3, 3)}),
@@ -59,7 +60,8 @@ def measure(lab: Lab) -> list[Table]:
             for name, trial in medians.items():
                 # wrk times a pipelined batch as a whole, and then its percentiles mean nothing.
                 p99_ms = trial.p99_ms if work.request.depth == 1 else None
-                rates.add(work.name, name, trial.per_second, p99_ms, trial.cpu_us, round(100 * trial.load_busy))
+                rates.add(work.name, name, trial.per_second, p99_ms, trial.cpu_us,
+                          round(100 * trial.load_busy))
             for peer, target in work.targets.items():
                 ratio = medians[OURS].per_second / medians[peer].per_second if peer in medians else None
                 verdicts.add(work.name, f"times {peer}", *target.cells(ratio))

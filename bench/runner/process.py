@@ -86,7 +86,8 @@ class BusyMeter:
 
     def _ticks(self) -> list[int]:
         lines = pathlib.Path("/proc/stat").read_text().splitlines()
-        return next([int(n) for n in line.split()[1:9]] for line in lines if line.startswith(f"cpu{self.core} "))
+        line = next(line for line in lines if line.startswith(f"cpu{self.core} "))
+        return [int(ticks) for ticks in line.split()[1:9]]
 
     def share(self) -> float:
         spent = [now - then for now, then in zip(self._ticks(), self.before)]

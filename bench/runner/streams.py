@@ -48,13 +48,14 @@ class Crowd(contextlib.ExitStack):
             expected = delivered + len(self._streams)
             while delivered < expected:
                 if not (ready := self._poller.poll(PATIENCE_SECONDS)):
-                    raise Failure(f"{self._server.name} left {expected - delivered} clients without a message")
+                    raise Failure(f"{self._server.name} left {expected - delivered} clients waiting")
                 delivered += self._drain(ready)
             self._read_until(publisher, b"published")
         return delivered, time.monotonic() - began
 
     def _send(self, request: bytes) -> socket.socket:
-        stream = self.enter_context(socket.create_connection(("127.0.0.1", self._server.port), PATIENCE_SECONDS))
+        address = ("127.0.0.1", self._server.port)
+        stream = self.enter_context(socket.create_connection(address, PATIENCE_SECONDS))
         stream.sendall(request)
         return stream
 

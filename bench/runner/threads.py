@@ -33,8 +33,9 @@ def measure(lab: Lab) -> list[Table]:
             samples = {f"{work}, {len(cores)} core(s): {name}": [taken[name][key] for taken in rounds]
                        for name in names}
             times.samples.update(samples)
-            ours, *others = map(statistics.median, samples.values())
+            ours, *others = [statistics.median(taken) for taken in samples.values()]
             times.add(work, len(cores), ours, *others)
             if len(cores) == 1:
-                verdicts.add(work, "times the faster peer", *target.cells(ours / min(others) if others else None))
+                ratio = ours / min(others) if others else None
+                verdicts.add(work, "times the faster peer", *target.cells(ratio))
     return [verdicts, times]

@@ -1,10 +1,12 @@
 """How long the queue, loadgen's modes and the suite's profiles take, at their usual size and ten times it."""
 
 import json
+import pathlib
+import sys
 import time
 
 from .lab import OURS, Lab
-from .process import Command, output_of, progress
+from .process import Command, Failure, output_of, progress
 from .table import Table
 
 
@@ -47,17 +49,32 @@ def measure_loadgen(lab: Lab) -> list[Table]:
 
 
 def measure_suite(lab: Lab) -> list[Table]:
-    counts = (3,) if lab.quick else (10, 100)
+    counts = (2,) if lab.quick else (2, 20)
     table = Table("Seconds for each profile of the suite, against the reference",
                   ["Profile", *(f"--cases {count}" for count in counts)])
+    suite = lab.program("eleventh-conformance")
 
-    def judge(*flags: str | int) -> tuple[float, list[str]]:
-        command: Command = [lab.program("eleventh-conformance"), "--seed", 1, "--json", "-", "--database",
-                            lab.database, *flags, "--", lab.program("eleventh-reference"), "adapter"]
-        report = json.loads(output_of(command, lab.both_cores))
-        return report["seconds"], list(dict.fromkeys(rule["profile"] for rule in report["rules"]))
+    def seconds(profile: str, cases: int) -> float:
+        command: Command = [suite, "--rule", profile, "--cases", cases, "--seed", 1, "--json", "-",
+                            "--database", lab.database, "--", lab.program("eleventh-reference"), "adapter"]
+        # A few cases may leave a rule unexercised, which is status 3 too.
+        report = json.loads(output_of(command, lab.both_cores, statuses=(0, 3)))
+        if "abort" in report:
+            raise Failure(f"the suite gave up on {profile}: {report['abort']['reason']}")
+        return float(report["seconds"])
 
-    for profile in judge("--cases", 1)[1]:
+    rules = output_of([suite, "--list"], lab.both_cores).splitlines()
+    for profile in dict.fromkeys(rule.split()[1] for rule in rules):
         progress(f"profile {profile}")
-        table.add(profile, *(judge("--rule", profile, "--cases", count)[0] for count in counts))
+        table.add(profile, *(seconds(profile, count) for count in counts))
     return [table]
+
+
+def measure_generators(lab: Lab) -> list[Table]:
+    """loadgen beside other load generators. That script prints its own results."""
+    script = pathlib.Path(__file__).resolve().parents[1] / "loadgen/measure.py"
+    brief = ["--seconds", "1", "--rounds", "1", "--long-run", "3"] if lab.quick else []
+    progress("loadgen beside other generators")
+    command: Command = [sys.executable, script, "--loadgen", lab.program("eleventh-loadgen"), *brief]
+    print(output_of(command, lab.both_cores))
+    return []

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -48,8 +49,10 @@ def requests(request: Request) -> Measure:
 
 def order(items: int) -> Measure:
     lines = [{"sku": f"sku-{i:05}", "quantity": 2, "cents": 1250} for i in range(items)]
-    receipt = rf'\{{"id":"42","customer":"ada","total":{2500 * items},"lines":\[(\{{.*?\}},?){{{items}}}\]\}}\n?'
-    return requests(Request("/api/v1/tenants/acme/shop/orders250/42", receipt, BROWSER_HEADERS,
+    receipt = {"id": "42", "customer": "ada", "total": 2500 * items,
+               "lines": [{"sku": line["sku"], "cents": 2500} for line in lines]}
+    answer = re.escape(json.dumps(receipt, separators=(",", ":"))) + r"\n?"
+    return requests(Request("/api/v1/tenants/acme/shop/orders250/42", answer, BROWSER_HEADERS,
                             json.dumps({"customer": "ada", "items": lines}).encode()))
 
 
@@ -113,7 +116,8 @@ def measure(lab: Lab) -> list[Table]:
         with contextlib.ExitStack() as stack:
             servers = [stack.enter_context(lab.serve(name, "--routes", work.routes, wide=True, cores=cores))
                        for name in lab.contenders("Go")]
-            medians = in_turn(lab, work.name, servers, lambda server: work.measure(lab, server, 1), table.samples)
+            medians = in_turn(lab, work.name, servers, lambda server: work.measure(lab, server, 1),
+                              table.samples)
         ours, go = medians[OURS], medians.get("Go")
         table.add(work.name, work.unit, ours.per_second, go.per_second if go else None,
                   ours.per_second / go.per_second if go else None, ours.cpu_us, go.cpu_us if go else None,

@@ -66,16 +66,22 @@ void define_orders(App& app, size_t routes) {
   Block& api = app.block("/api").before([](Exchange& x) {
     x.response().header("X-Request-Id", x.request().header("X-Request-Id").value_or("none"));
   });
-  Block& version = api.block("/v1").before(
-      [](Exchange& x) { require(x.request().header("Accept").value_or("").starts_with("application/"), 406); });
-  Block& tenants = version.block("/tenants").before(
-      [](Exchange& x) { require(x.request().cookie("session").has_value(), 401); });
-  Block& tenant = tenants.block("/{tenant}").before(
-      [](Exchange& x) { require(x.request().variable("tenant") == "acme", 403); });
+  Block& version = api.block("/v1").before([](Exchange& x) {
+    require(x.request().header("Accept").value_or("").starts_with("application/"), 406);
+  });
+  Block& tenants = version.block("/tenants").before([](Exchange& x) {
+    require(x.request().cookie("session").has_value(), 401);
+  });
+  Block& tenant = tenants.block("/{tenant}").before([](Exchange& x) {
+    require(x.request().variable("tenant") == "acme", 403);
+  });
   Block& shop =
       tenant.block("/shop").before([](Exchange& x) { x.response().header("Cache-Control", "no-store"); });
   for (size_t i = 0; i < routes; ++i) {
-    shop.post("/orders" + std::to_string(i) + "/{id}").then<ReadOrder>().then<PriceOrder>().then<SendReceipt>();
+    shop.post("/orders" + std::to_string(i) + "/{id}")
+        .then<ReadOrder>()
+        .then<PriceOrder>()
+        .then<SendReceipt>();
   }
 }
 

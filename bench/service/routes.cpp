@@ -14,7 +14,9 @@ namespace {
 
 constexpr size_t kLargestDownload = 10'000'000;
 
-size_t number(const Exchange& x, std::string_view name) { return x.request().query<size_t>(name).value_or(0); }
+size_t number(const Exchange& x, std::string_view name) {
+  return x.request().query<size_t>(name).value_or(0);
+}
 
 // Each frame has a destructor to run, as real ones do.
 [[gnu::noinline]] void throw_from(size_t depth, Gauge& frames) {
