@@ -2,7 +2,7 @@
 
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
-#include <boost/url/parse.hpp>
+#include <charconv>
 
 #include "eleventh/threads/mutex.h"
 #include "eleventh/threads/offload.h"
@@ -33,31 +33,47 @@ struct Call {
   std::string head;
 };
 
+// The host and port are split here because Boost.URL 1.81 reads "127.0.0.1.example" as an address.
 // No message repeats the URL, which may hold credentials.
-Call prepare(const ClientRequest& request) {
-  const auto url = boost::urls::parse_uri(request.url);
-  const bool secure = url && url->scheme_id() == boost::urls::scheme::https;
-  if (!url || (!secure && url->scheme_id() != boost::urls::scheme::http) || url->encoded_host().empty() ||
-      (!url->port().empty() && url->port_number() == 0)) {
-    throw std::invalid_argument("the URL must be a percent-encoded http:// or https:// URL");
-  }
-  if (url->has_userinfo())
+Origin parse_origin(std::string_view scheme, std::string_view authority) {
+  if (authority.find('@') != std::string_view::npos) {
     throw std::invalid_argument("put credentials in an Authorization header, not in the URL");
+  }
+  const bool secure = detail::equal_ignoring_case(scheme, "https");
+  const bool bracketed = authority.starts_with('[') && authority.find(']') != std::string_view::npos;
+  const std::string_view host =
+      bracketed ? authority.substr(1, authority.find(']') - 1) : authority.substr(0, authority.find(':'));
+  const std::string_view port = authority.substr(host.size() + (bracketed ? 2 : 0));
+  Origin origin{std::string(host), static_cast<uint16_t>(secure ? 443 : 80), secure};
+  const std::from_chars_result whole{port.data() + port.size(), std::errc()};
+  const bool port_ok =
+      port.empty() || (port[0] == ':' && std::from_chars(port.data() + 1, whole.ptr, origin.port) == whole);
+  if (!(secure || detail::equal_ignoring_case(scheme, "http")) || !port_ok || host.empty() ||
+      !detail::is_made_of(host, bracketed ? ":." : ".-_")) {
+    throw std::invalid_argument("the URL must start with http:// or https://, a host and an optional port");
+  }
+  return origin;
+}
+
+Call prepare(const ClientRequest& request) {
+  std::string_view rest = std::string_view(request.url).substr(0, request.url.find('#'));
+  const std::string_view scheme = detail::take_until(rest, ':');
+  rest.remove_prefix(rest.starts_with("//") ? 2 : rest.size());
+  const std::string_view authority = rest.substr(0, rest.find_first_of("/?"));
+  const std::string_view target = rest.substr(authority.size());
+  if (!detail::is_made_of(target, "/?-._~%!$&'()*+,;=:@[]"))
+    throw std::invalid_argument("the URL must be percent-encoded");
   if (!detail::is_token(request.method)) throw std::invalid_argument("the method must be a token");
 
-  const uint16_t usual_port = secure ? 443 : 80;
-  Call call{{url->host_address(), url->port().empty() ? usual_port : url->port_number(), secure},
-            request.method + " "};
-  call.head.append(url->encoded_path().empty() ? "/" : "")
-      .append(url->encoded_target())
-      .append(" HTTP/1.1\r\n");
+  Call call{parse_origin(scheme, authority), request.method + " "};
+  call.head.append(target.starts_with('/') ? "" : "/").append(target).append(" HTTP/1.1\r\n");
   bool has_host = false;
   for (const auto& [name, value] : request.headers) {
     detail::check_header(name, value);
     has_host = has_host || detail::equal_ignoring_case(name, "Host");
     call.head.append(name).append(": ").append(value).append("\r\n");
   }
-  if (!has_host) call.head.append("Host: ").append(url->encoded_host_and_port()).append("\r\n");
+  if (!has_host) call.head.append("Host: ").append(authority).append("\r\n");
   if (!request.body.empty() || (request.method != "GET" && request.method != "HEAD")) {
     call.head.append("Content-Length: " + std::to_string(request.body.size()) + "\r\n");
   }

@@ -42,7 +42,7 @@ TEST_F(Clients, FanOutParksAndATimeoutCancelsIt) {
   HttpClient client;
   TaskGroup group;
   for (int i = 0; i < 50; ++i) {
-    group.spawn([&, n = std::to_string(i)] { EXPECT_EQ(client.get(url + "/together?n=" + n).body, n); });
+    group.spawn([&, n = std::to_string(i)] { EXPECT_EQ(client.get(url + ("/together?n=" + n)).body, n); });
   }
   group.join();
   EXPECT_EQ(arrived, 50);
@@ -102,6 +102,10 @@ TEST_F(Clients, RefuseARequestThatCouldForgeAnother) {
   HttpClient client;
   const std::string url = "http://127.0.0.1:" + std::to_string(port());
   EXPECT_THROW(client.get(url + "/a\r\nb"), std::invalid_argument);
+  for (const char* bad :
+       {"http://127.0.0.1:99999/", "http://[::1]x/", "http://a:b@127.0.0.1/", "127.0.0.1", "http:///"}) {
+    EXPECT_THROW(client.get(bad), std::invalid_argument) << bad;
+  }
   EXPECT_THROW(client.send({"GET /", url}), std::invalid_argument);
   EXPECT_THROW(client.send({"GET", url, {{"A", "b\r\nC: d"}}}), std::invalid_argument);
 }
