@@ -49,8 +49,7 @@ target_link_libraries(eleventh_runtime INTERFACE eleventh::service)
 add_library(eleventh_reloadable INTERFACE)
 target_include_directories(eleventh_reloadable INTERFACE ${public_headers})
 target_compile_features(eleventh_reloadable INTERFACE cxx_std_20)
-target_compile_options(eleventh_reloadable INTERFACE -fstack-clash-protection -fvisibility=hidden
-                       $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
+target_compile_options(eleventh_reloadable INTERFACE -fstack-clash-protection -fvisibility=hidden)
 target_link_libraries(eleventh_reloadable INTERFACE Boost::json)
 
 foreach(name IN ITEMS runtime reloadable)

@@ -11,7 +11,7 @@ using detail::PgConnection;
 
 // A server-side cursor and not libpq's single-row mode: leaving early then costs nothing, and the connection
 // can run other statements between rows. Batches grow towards this many bytes.
-constexpr size_t kBatchBytes = 512UL << 10;
+constexpr size_t kBatchBytes = 256UL << 10;
 
 }  // namespace
 
@@ -38,13 +38,21 @@ const Row* Cursor::next() {
 
 const Row* Cursor::fetch() {
   row_.reset();
+  const auto next_fetch = [&] { return "fetch " + std::to_string(batch_size_) + " from " + name_; };
   const Result batch = transaction_->run([&](PgConnection& connection) {
-    return connection.script("fetch " + std::to_string(batch_size_) + " from " + name_);
+    Result rows =
+        std::exchange(fetching_ahead_, false) ? connection.finish() : connection.script(next_fetch());
+    const size_t bytes = PQresultMemorySize(rows.native_handle());
+    last_batch_ = rows.size() < batch_size_;
+    batch_size_ = std::clamp<size_t>(batch_size_ * kBatchBytes / bytes, 1, 8 * batch_size_);
+    // Only a long result gains by it, and only a connection that is ours alone can be kept busy.
+    if (owns_transaction_ && !last_batch_ && bytes > kBatchBytes / 4) {
+      connection.send_ahead(next_fetch());
+      fetching_ahead_ = true;
+    }
+    return rows;
   });
   rows_fetched_ = batch.size();
-  last_batch_ = rows_fetched_ < batch_size_;
-  batch_size_ = std::clamp<size_t>(batch_size_ * kBatchBytes / PQresultMemorySize(batch.native_handle()), 1,
-                                   8 * batch_size_);
   row_ = batch.first();
   return row_ ? &*row_ : nullptr;
 }

@@ -6,7 +6,7 @@
 #include <boost/container/small_vector.hpp>
 #include <thread>
 
-#include "eleventh/threads/event.h"
+#include "eleventh/threads/log.h"
 #include "eleventh/threads/offload.h"
 #include "eleventh/threads/this_thread.h"
 #include "threads/thread.h"
@@ -15,7 +15,6 @@ namespace eleventh::detail {
 namespace {
 
 using namespace std::chrono_literals;
-using OwnedResult = std::unique_ptr<PGresult, decltype(&PQclear)>;
 
 constexpr const char* kWaitReason = "the database's answer";
 constexpr Duration kCancelPatience = 2s;
@@ -41,9 +40,17 @@ auto texts_of(Parameters parameters) {
   return texts;
 }
 
-// The statement was changed or dropped behind our back.
-bool is_stale_statement(const DatabaseError& error) {
-  return error.sqlstate() == "0A000" || error.sqlstate() == "26000";
+// libpq passes what the server says between statements on as notices, its last words too.
+void note_farewell(void* broken, const PGresult* notice) {
+  const char* severity = PQresultErrorField(notice, PG_DIAG_SEVERITY_NONLOCALIZED);
+  const char* sqlstate = PQresultErrorField(notice, PG_DIAG_SQLSTATE);
+  if (severity == nullptr || sqlstate == nullptr) return;
+  if (severity == std::string_view("FATAL") || std::string_view(sqlstate).starts_with("57P"))
+    *static_cast<bool*>(broken) = true;
+}
+
+[[noreturn]] void fail_timeout() {
+  throw TimedOut("the database did not answer within the statement timeout; the statement may have run");
 }
 
 }  // namespace
@@ -72,7 +79,7 @@ PgConnection::PgConnection(const PoolOptions& options)
   if (PQstatus(handle_.get()) != CONNECTION_OK || PQsetnonblocking(handle_.get(), 1) != 0) {
     throw DatabaseUnavailable("cannot connect to the database: " + first_line(PQerrorMessage(handle_.get())));
   }
-  PQsetNoticeReceiver(handle_.get(), [](void*, const PGresult*) {}, nullptr);
+  PQsetNoticeReceiver(handle_.get(), note_farewell, &broken_);
   watch_from_this_carrier();
   if (!descriptor_) throw DatabaseUnavailable("cannot connect to the database: out of file descriptors");
 }
@@ -83,12 +90,13 @@ void PgConnection::watch_from_this_carrier() {
 }
 
 bool PgConnection::hung_up() {
-  // libpq reports a killed connection as healthy until it has read both the last message and the end.
+  // libpq reports a killed connection as healthy until it has read the end, which follows the last message
+  // late.
   pollfd readable{descriptor_->fd(), POLLIN, 0};
   while (!broken_ && poll(&readable, 1, 0) > 0) {
     PQconsumeInput(handle_.get());
-    broken_ = PQstatus(handle_.get()) != CONNECTION_OK;
-    while (PGnotify* unwanted = PQnotifies(handle_.get())) PQfreemem(unwanted);
+    while (PGnotify* unwanted = PQnotifies(handle_.get())) PQfreemem(unwanted);  // Parses what was read.
+    if (PQstatus(handle_.get()) != CONNECTION_OK) broken_ = true;
   }
   return broken_;
 }
@@ -107,7 +115,7 @@ Result PgConnection::query(std::string_view sql, Parameters parameters) {
   return execute(prepare(sql), parameters);
 }
 
-const std::string& PgConnection::prepare(std::string_view sql) {
+PgConnection::Prepared& PgConnection::prepare(std::string_view sql) {
   if (prepared_.size() >= options_.prepared_statements && !(in_transaction() && transaction_failed())) {
     prepared_.clear();
     script("deallocate all");
@@ -115,15 +123,32 @@ const std::string& PgConnection::prepare(std::string_view sql) {
   std::string text(sql);
   std::string name = "eleventh_" + std::to_string(++statements_named_);
   round_trip([&] { return PQsendPrepare(handle_.get(), name.c_str(), text.c_str(), 0, nullptr); });
-  return prepared_[std::move(text)] = std::move(name);
+  return prepared_[std::move(text)] = {std::move(name)};
 }
 
-Result PgConnection::execute(const std::string& name, Parameters parameters) {
+Result PgConnection::execute(Prepared& statement, Parameters parameters) {
+  const Deadline started = Clock::now();
+  try {
+    Result result = round_trip([&] { return send_prepared(statement.name, parameters); });
+    // Writes wait for locks and for the disk, so they never earn a record.
+    if (std::string_view(PQcmdStatus(result.native_handle())).starts_with("SELECT")) {
+      statement.speed.note_trip(1, started, Clock::now());
+    }
+    return result;
+  } catch (...) {
+    if (statement.speed.is_quick()) statement.speed.note_trip(1, started, Clock::now());
+    throw;
+  }
+}
+
+int PgConnection::send_prepared(const std::string& name, Parameters parameters) {
   const auto texts = texts_of(parameters);
-  return round_trip([&] {
-    return PQsendQueryPrepared(handle_.get(), name.c_str(), static_cast<int>(texts.size()), texts.data(),
-                               nullptr, nullptr, 0);
-  });
+  return PQsendQueryPrepared(handle_.get(), name.c_str(), static_cast<int>(texts.size()), texts.data(),
+                             nullptr, nullptr, 0);
+}
+
+Deadline PgConnection::statement_deadline(Deadline start) const {
+  return deadline_after(forever_if_zero(options_.statement_timeout), start);
 }
 
 Result PgConnection::query_unprepared(const std::string& sql, Parameters parameters) {
@@ -140,6 +165,18 @@ Result PgConnection::script(const std::string& sql) {
 
 template <class Send>
 Result PgConnection::round_trip(const Send& send) {
+  start(send);
+  return finish();
+}
+
+void PgConnection::send_ahead(const std::string& sql) {
+  start([&] { return PQsendQuery(handle_.get(), sql.c_str()); });
+  ahead_ = true;
+}
+
+template <class Send>
+void PgConnection::start(const Send& send) {
+  if (std::exchange(ahead_, false)) abandon_statement();
   if (broken_) throw DatabaseUnavailable("the connection to the database was lost");
   this_thread::check_cancelled();
   if (!descriptor_->is_near()) watch_from_this_carrier();
@@ -147,21 +184,28 @@ Result PgConnection::round_trip(const Send& send) {
     if (PQstatus(handle_.get()) != CONNECTION_OK) fail_lost();
     throw DatabaseError(first_line(PQerrorMessage(handle_.get())));
   }
-  const Deadline deadline = deadline_after(forever_if_zero(options_.statement_timeout));
-  PGresult* last = nullptr;
+}
+
+Result PgConnection::finish() {
+  ahead_ = false;
+  const Deadline deadline = statement_deadline(Clock::now());
+  OwnedResult answer(nullptr, PQclear);
   try {
     flush(deadline);
-    last = read_results(deadline);
-  } catch (const TimedOut&) {
+    answer = read_results(deadline);
+  } catch (const TimedOut& timeout) {
     abandon_statement();
-    throw DatabaseUnavailable(
-        "the database did not answer within the statement timeout; the statement may have run");
+    throw DatabaseUnavailable(timeout.what());
   } catch (...) {
     abandon_statement();
     throw;
   }
-  Result result(last);
-  if (PQresultStatus(last) != PGRES_FATAL_ERROR) return result;
+  return checked(std::move(answer));
+}
+
+Result PgConnection::checked(OwnedResult answer) {
+  const PGresult* last = answer.get();
+  if (PQresultStatus(last) != PGRES_FATAL_ERROR) return Result(answer.release());
   // Only the primary message: the detail repeats the values of rows.
   const char* message = PQresultErrorField(last, PG_DIAG_MESSAGE_PRIMARY);
   const char* sqlstate = PQresultErrorField(last, PG_DIAG_SQLSTATE);
@@ -177,23 +221,26 @@ void PgConnection::flush(Deadline deadline) {
     const Descriptor::Watch writable(*descriptor_, Ready::write);
     Thread::current().park("the database to read", deadline);
     this_thread::check_cancelled();
-    if (Clock::now() >= deadline) throw TimedOut("");
+    if (Clock::now() >= deadline) fail_timeout();
   }
 }
 
-PGresult* PgConnection::read_results(Deadline deadline) {
+PgConnection::OwnedResult PgConnection::next_result(Deadline deadline) {
+  while (PQisBusy(handle_.get()) != 0) {
+    // TLS can hold decrypted bytes that the socket no longer signals.
+    if (PQsslInUse(handle_.get()) != 0 && PQconsumeInput(handle_.get()) != 0 && PQisBusy(handle_.get()) == 0)
+      break;
+    if (!descriptor_->wait(Ready::read, kWaitReason, deadline)) fail_timeout();
+    if (PQconsumeInput(handle_.get()) == 0) fail_lost();
+  }
+  if (PQstatus(handle_.get()) != CONNECTION_OK) fail_lost();
+  return {PQgetResult(handle_.get()), PQclear};
+}
+
+// Returns the last.
+PgConnection::OwnedResult PgConnection::read_results(Deadline deadline) {
   OwnedResult last(nullptr, PQclear);
-  while (true) {
-    while (PQisBusy(handle_.get()) != 0) {
-      // TLS can hold decrypted bytes that the socket no longer signals.
-      if (PQsslInUse(handle_.get()) != 0 && PQconsumeInput(handle_.get()) != 0 &&
-          PQisBusy(handle_.get()) == 0)
-        break;
-      if (!descriptor_->wait(Ready::read, kWaitReason, deadline)) throw TimedOut("");
-      if (PQconsumeInput(handle_.get()) == 0) fail_lost();
-    }
-    OwnedResult next(PQgetResult(handle_.get()), PQclear);
-    if (!next) break;
+  while (OwnedResult next = next_result(deadline)) {
     const ExecStatusType status = PQresultStatus(next.get());
     if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT || status == PGRES_COPY_BOTH) {
       broken_ = true;
@@ -201,8 +248,19 @@ PGresult* PgConnection::read_results(Deadline deadline) {
     }
     last = std::move(next);
   }
-  if (PQstatus(handle_.get()) != CONNECTION_OK) fail_lost();
-  return last.release();
+  return last;
+}
+
+// PQcancel blocks without limit on a frozen server, so it gets a thread that nobody has to wait for.
+std::shared_ptr<Event> PgConnection::request_cancel() noexcept {
+  auto delivered = std::make_shared<Event>();
+  run_logged("cancelling a statement", [&] {
+    std::thread([delivered, request = std::shared_ptr<PGcancel>(PQgetCancel(handle_.get()), PQfreeCancel)] {
+      std::array<char, 256> ignored{};
+      if (PQcancel(request.get(), ignored.data(), ignored.size()) != 0) delivered->set();
+    }).detach();
+  });
+  return delivered;
 }
 
 // Closing the connection would leave the statement running, and its backend counting against the database.
@@ -211,16 +269,10 @@ void PgConnection::abandon_statement() noexcept {
   const CancelShield shield;
   const Deadline deadline = deadline_after(kCancelPatience);
   try {
-    // PQcancel blocks without limit on a frozen server, so it gets a thread that nobody waits for.
-    const auto delivered = std::make_shared<Event>();
-    std::thread([delivered, request = std::shared_ptr<PGcancel>(PQgetCancel(handle_.get()), PQfreeCancel)] {
-      std::array<char, 256> ignored{};
-      if (PQcancel(request.get(), ignored.data(), ignored.size()) != 0) delivered->set();
-    }).detach();
     // A cancel that arrived late would hit the next borrower's statement.
-    if (!delivered->wait_until(deadline)) throw TimedOut("");
+    if (!request_cancel()->wait_until(deadline)) fail_timeout();
     flush(deadline);
-    PQclear(read_results(deadline));
+    read_results(deadline);
   } catch (const std::exception&) {
     broken_ = true;
   }

@@ -2,11 +2,32 @@
 
 #include "db/open_transaction.h"
 #include "eleventh/threads/log.h"
+#include "eleventh/threads/this_thread.h"
 
 namespace eleventh {
 
+using detail::Lease;
 using detail::OpenTransaction;
 using detail::PgConnection;
+
+namespace {
+
+template <class Statement>
+Result run_alone(Lease& lease, const Statement& statement) {
+  Result result = statement(lease.connection());
+  if (lease.connection().in_transaction())
+    throw std::logic_error("start a transaction with Pool::begin(), not SQL");
+  return result;
+}
+
+Result await_answer(detail::Rider& rider) {
+  const CancelShield shield;  // The leader is using our parameters.
+  rider.done.wait();
+  if (rider.error) std::rethrow_exception(rider.error);
+  return std::move(*rider.result);
+}
+
+}  // namespace
 
 Pool::Pool(PoolOptions options)
     : slots_(std::make_shared<detail::Slots>(std::move(options))),
@@ -14,22 +35,33 @@ Pool::Pool(PoolOptions options)
 
 Pool::~Pool() { close(); }
 
-template <class Statement>
-Result Pool::run(const Statement& statement) {
-  if (const auto transaction = OpenTransaction::current(*slots_)) return transaction->run(statement);
-  detail::Lease lease(*slots_);
-  Result result = statement(lease.connection());
-  if (lease.connection().in_transaction())
-    throw std::logic_error("start a transaction with Pool::begin(), not SQL");
-  return result;
-}
-
 Result Pool::query_with(std::string_view sql, Parameters parameters) {
-  return run([&](PgConnection& connection) { return connection.query(sql, parameters); });
+  const auto statement = [&](PgConnection& connection) { return connection.query(sql, parameters); };
+  if (const auto transaction = OpenTransaction::current(*slots_)) return transaction->run(statement);
+
+  detail::Rider rider{sql, parameters};
+  if (Lease lease(*slots_, &rider); !rider.aboard) {
+    const std::vector<detail::Rider*> convoy = lease.gather_convoy(rider);
+    if (convoy.empty()) return run_alone(lease, statement);
+    lease.connection().run_convoy(convoy);
+  }
+  try {
+    return await_answer(rider);
+  } catch (const DatabaseError& error) {
+    if (!detail::is_stale_statement(error)) throw;
+  }
+  Lease lease(*slots_);
+  return run_alone(lease, statement);
 }
 
 void Pool::script(std::string_view sql) {
-  run([&](PgConnection& connection) { return connection.script(std::string(sql)); });
+  const auto statement = [&](PgConnection& connection) { return connection.script(std::string(sql)); };
+  if (const auto transaction = OpenTransaction::current(*slots_)) {
+    transaction->run(statement);
+  } else {
+    Lease lease(*slots_);
+    run_alone(lease, statement);
+  }
 }
 
 Transaction Pool::begin() {

@@ -33,7 +33,7 @@ Slots::Slots(PoolOptions options)
   for (Slot& slot : slots_) free_.push_back(&slot);
 }
 
-Slots::Slot& Slots::acquire(bool& fresh) {
+Slots::Slot* Slots::acquire(bool& fresh, Rider* rider) {
   this_thread::check_cancelled();
   Thread& self = Thread::current();
   const Deadline asked = Clock::now();
@@ -42,20 +42,22 @@ Slots::Slot& Slots::acquire(bool& fresh) {
   Slot* slot = nullptr;
   fresh = free_.empty();
   if (fresh) {
-    slot = &wait_for_slot(lock, asked);
+    slot = wait_for_slot(lock, asked, rider);
   } else {
     slot = free_.back();
     free_.pop_back();
   }
+  const Deadline served = fresh ? Clock::now() : asked;
+  waits_.record(served - asked);
+  if (slot == nullptr) return nullptr;
   slot->holder = &self;
   slot->activity = self.activity.empty() ? self.name : self.activity;
-  slot->since = fresh ? Clock::now() : asked;
-  waits_.record(slot->since - asked);
+  slot->since = served;
   self.connections_held.fetch_add(1, std::memory_order_relaxed);
-  return *slot;
+  return slot;
 }
 
-Slots::Slot& Slots::wait_for_slot(std::unique_lock<std::mutex>& lock, Deadline since) {
+Slots::Slot* Slots::wait_for_slot(std::unique_lock<SpinLock>& lock, Deadline since, Rider* rider) {
   Thread& self = Thread::current();
   if (mark_waiting(self, true) == slots_.size()) {
     mark_waiting(self, false);
@@ -67,7 +69,7 @@ Slots::Slot& Slots::wait_for_slot(std::unique_lock<std::mutex>& lock, Deadline s
   }
   try {
     const Deadline deadline = deadline_after(forever_if_zero(options_.acquire_timeout), since);
-    if (!waiters_.wait(lock, "a database connection from the pool", deadline)) {
+    if (!waiters_.wait(lock, "a database connection from the pool", deadline, rider)) {
       mark_waiting(self, false);
       fail_timeout(lock);
     }
@@ -75,11 +77,30 @@ Slots::Slot& Slots::wait_for_slot(std::unique_lock<std::mutex>& lock, Deadline s
     mark_waiting(self, false);
     throw;
   }
+  if (rider != nullptr && rider->aboard) return nullptr;
   const auto mine = std::ranges::find(handed_over_, &self, &Slot::holder);
   if (mine == handed_over_.end()) throw DatabaseUnavailable("the pool is closed");
-  Slot& slot = **mine;
+  Slot* slot = *mine;
   handed_over_.erase(mine);
   return slot;
+}
+
+std::vector<Rider*> Slots::board(Rider& leader) {
+  std::vector<Rider*> riders;
+  const std::lock_guard lock(mutex_);
+  // Half at most, so that the other connections have work too.
+  const size_t most = std::min(options_.convoy_size, 1 + waiters_.size() / 2);
+  riders.reserve(most);
+  riders.push_back(&leader);
+  while (riders.size() < most) {
+    auto* next = static_cast<Rider*>(waiters_.first_note());
+    if (next == nullptr || next->sql != leader.sql) break;
+    next->aboard = true;
+    riders.push_back(next);
+    mark_waiting(*waiters_.wake_one(), false);
+  }
+  if (riders.size() == 1) riders.clear();
+  return riders;
 }
 
 // Returns how many slots belong to waiters, if `holder` has any slot at all.
@@ -108,7 +129,7 @@ void Slots::release(Slot& slot) {
   }
 }
 
-void Slots::fail_timeout(std::unique_lock<std::mutex>& lock) {
+void Slots::fail_timeout(std::unique_lock<SpinLock>& lock) {
   ++timeouts_;
   const std::string message = fmt::format("no database connection came free within {:g} s: all {} are in use",
                                           to_seconds(options_.acquire_timeout), slots_.size());
@@ -161,11 +182,10 @@ void Slots::write_metrics(MetricsWriter& out) const {
   out.histogram("eleventh_pool_wait_seconds", "Time taken to get a slot.", waits_, pool);
 }
 
-Lease::Lease(Slots& slots) : slots_(slots) {
-  bool fresh = false;
-  slot_ = &slots.acquire(fresh);
+Lease::Lease(Slots& slots, Rider* rider) : slots_(slots), slot_(slots.acquire(waited_, rider)) {
+  if (slot_ == nullptr) return;
   std::unique_ptr<PgConnection>& connection = slot_->connection;
-  if (connection && !fresh && connection->hung_up()) connection.reset();
+  if (connection && !waited_ && connection->hung_up()) connection.reset();
   if (connection) return;
   try {
     connection = std::make_unique<PgConnection>(slots.options());
@@ -175,7 +195,12 @@ Lease::Lease(Slots& slots) : slots_(slots) {
   }
 }
 
+std::vector<Rider*> Lease::gather_convoy(Rider& leader) {
+  return waited_ && connection().is_quick(leader.sql) ? slots_.board(leader) : std::vector<Rider*>();
+}
+
 Lease::~Lease() {
+  if (slot_ == nullptr) return;
   if (!connection().broken() && connection().in_transaction()) {
     const CancelShield shield;
     try {

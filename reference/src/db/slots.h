@@ -35,16 +35,18 @@ class Slots {
   };
 
   // Sets `fresh` if the connection has only just answered its last holder.
-  Slot& acquire(bool& fresh);
-  Slot& wait_for_slot(std::unique_lock<std::mutex>& lock, Deadline since);
+  // Null if another thread took `rider` aboard instead.
+  Slot* acquire(bool& fresh, Rider* rider);
+  Slot* wait_for_slot(std::unique_lock<SpinLock>& lock, Deadline since, Rider* rider);
+  std::vector<Rider*> board(Rider& leader);
   void release(Slot& slot);
   size_t mark_waiting(const Thread& holder, bool waits);
-  [[noreturn]] void fail_timeout(std::unique_lock<std::mutex>& lock);
+  [[noreturn]] void fail_timeout(std::unique_lock<SpinLock>& lock);
   std::string describe_holders() const;
   void write_metrics(MetricsWriter& out) const;
 
   const PoolOptions options_;
-  mutable std::mutex mutex_;
+  mutable SpinLock mutex_;
   std::vector<Slot> slots_;
   std::deque<Slot*> free_;  // Those with a connection at the back, the last used last.
   std::vector<Slot*> handed_over_;
@@ -59,17 +61,20 @@ class Slots {
 // A slot with a live connection, for a scope.
 class Lease {
  public:
-  // Parks; a cancellation point.
-  explicit Lease(Slots& slots);
+  // Parks; a cancellation point. If `rider` is taken aboard meanwhile, the lease is empty.
+  explicit Lease(Slots& slots, Rider* rider = nullptr);
   // Rolls back what is still open, so the next borrower starts clean.
   ~Lease();
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
 
   PgConnection& connection() { return *slot_->connection; }
+  // `leader` and the waiters that can travel with it; empty if there are none.
+  std::vector<Rider*> gather_convoy(Rider& leader);
 
  private:
   Slots& slots_;
+  bool waited_ = false;
   Slots::Slot* slot_;
 };
 

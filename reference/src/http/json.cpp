@@ -1,5 +1,6 @@
 #include "eleventh/http/json.h"
 
+#include <boost/json/monotonic_resource.hpp>
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
@@ -20,7 +21,8 @@ json::value read_json(const Exchange& exchange) {
   json::parse_options options;
   options.max_depth = kMaxJsonDepth;
   boost::system::error_code error;
-  json::value value = json::parse(text, error, {}, options);
+  json::value value = json::parse(
+      text, error, json::make_shared_resource<json::monotonic_resource>(4 * text.size()), options);
   if (error) throw StatusError(400, "the body is not valid JSON: " + error.message());
   return value;
 }

@@ -42,7 +42,7 @@ size_t parse_size(std::string_view text, size_t least) {
                         : equal_ignoring_case(unit, "GiB") ? 1UL << 30
                                                            : 0;
   size_t count = 0;
-  const bool parsed = std::from_chars(text.data(), text.data() + digits, count).ec == std::errc();
+  const bool parsed = std::from_chars(text.data(), text.data() + text.size(), count).ec == std::errc();
   if (!parsed || factor == 0 || count > kMost / factor || count * factor < least) {
     throw std::invalid_argument(
         fmt::format("expected from {} bytes to 4GiB, such as 65536, 256KiB or 10MiB", least));
@@ -102,6 +102,7 @@ std::vector<Key> keys_of(Settings& s) {
       time("db.acquire_timeout", s.db.acquire_timeout),
       time("db.statement_timeout", s.db.statement_timeout),
       count("db.prepared_statements", s.db.prepared_statements, 0, kMany),
+      count("db.convoy_size", s.db.convoy_size, 1, 1000),
       text("db.application_name", s.db.application_name),
       {"mq.thread_count.", "N",
        [&s](auto value, auto& type) { s.mq.thread_count[type] = parse_count(value, 0, kMany); }},

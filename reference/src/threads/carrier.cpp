@@ -24,8 +24,9 @@ Carrier::Carrier(StackPool& stacks)
     : stacks_(stacks), reactor_(std::make_unique<Reactor>()), thread_([this] { main(); }) {}
 
 Carrier::~Carrier() {
-  reactor_->io.stop();
+  post([this] { stopping_ = true; });
   thread_.join();
+  for (void* memory : spare_fibers_) operator delete(memory);
 }
 
 void Carrier::main() {
@@ -33,43 +34,84 @@ void Carrier::main() {
   const SignalStack signal_stack;
   current_ = this;
   exception_record_ = abi::__cxa_get_globals();
-  reactor_->io.run();
+  while (!stopping_) {
+    if (!run_ready()) {
+      poll();
+    } else if (!spin_for_inbox() && !stopping_) {
+      sleep();
+    }
+  }
 }
 
 asio::io_context& Carrier::io() { return reactor_->io; }
 
-void Carrier::post(std::function<void()> work) {
-  asio::post(reactor_->io, [this, work = std::move(work)] {
-    work();
-    run_ready();
-  });
-}
+void Carrier::post(std::function<void()> work) { asio::post(reactor_->io, std::move(work)); }
 
 void Carrier::schedule_from_outside(Fiber& fiber) {
-  // Posting under the lock keeps the carrier alive: it cannot run the fiber, and so end, before we let go.
-  const std::lock_guard lock(inbox_mutex_);
-  inbox_.push_back(&fiber);
-  if (inbox_.size() > 1) return;
-  post([this] {
-    const std::lock_guard inbox_lock(inbox_mutex_);
-    for (Fiber* arrived : inbox_) enqueue(*arrived);
-    inbox_.clear();
-  });
+  if (current_ != nullptr) current_->woke_another_carrier_ = true;
+  // All under the lock, which keeps the carrier alive: it cannot run the fiber, and so end, before we let go.
+  const std::lock_guard lock(inbox_lock_);
+  inbox_.push(fiber);
+  has_inbox_.store(true, std::memory_order_relaxed);
+  if (std::exchange(asleep_, false)) post([] {});
 }
 
-void Carrier::run_ready() {
-  // After this many turns, I/O and timers get theirs.
-  constexpr int kTurnsPerPoll = 256;
-  if (continuation_posted_) return;
-  for (int turns = 0; ready_ != nullptr; ++turns) {
-    if (turns == kTurnsPerPoll) {
-      continuation_posted_ = true;
-      post([this] { continuation_posted_ = false; });
-      return;
+void Carrier::take_inbox() {
+  const std::lock_guard lock(inbox_lock_);
+  ready_.take_all(inbox_);
+  has_inbox_.store(false, std::memory_order_relaxed);
+}
+
+void Carrier::poll() {
+  turns_since_poll_ = 0;
+  reactor_->io.poll();
+}
+
+void Carrier::sleep() {
+  std::unique_lock lock(inbox_lock_);
+  if (!inbox_.empty() || !ready_.empty()) return;
+  asleep_ = true;
+  lock.unlock();
+  turns_since_poll_ = 0;
+  reactor_->io.run_one();
+  lock.lock();
+  asleep_ = false;
+}
+
+// A thread that has just woken one on another carrier is often woken in return, and sleeping in between would
+// cost far more than the wait. Each spin in vain doubles the number that are left out.
+bool Carrier::spin_for_inbox() {
+  constexpr Duration kLongestSpin = std::chrono::microseconds(60);
+  constexpr uint32_t kHighestPenalty = 1024;
+  if (!std::exchange(woke_another_carrier_, false)) return false;
+  if (spins_to_skip_ > 0) {
+    --spins_to_skip_;
+    return false;
+  }
+  const Deadline start = Clock::now();
+  if (start - last_spin_poll_ > kLongestSpin) {
+    last_spin_poll_ = start;
+    poll();
+  }
+  if (!ready_.empty()) return true;
+  while (!has_inbox_.load(std::memory_order_relaxed)) {
+    relax_cpu();
+    if (Clock::now() - start > kLongestSpin) {
+      spins_to_skip_ = spin_penalty_ = std::min(2 * spin_penalty_ + 1, kHighestPenalty);
+      return false;
     }
-    Fiber& fiber = *ready_;
-    ready_ = fiber.next_ready;
-    if (ready_ == nullptr) ready_end_ = &ready_;
+  }
+  spin_penalty_ /= 2;
+  return true;
+}
+
+// False if it stopped to give I/O and timers their turn.
+bool Carrier::run_ready() {
+  constexpr uint32_t kTurnsPerPoll = 256;
+  if (has_inbox_.load(std::memory_order_relaxed)) take_inbox();
+  while (!ready_.empty()) {
+    if (++turns_since_poll_ > kTurnsPerPoll) return false;
+    Fiber& fiber = ready_.pop();
     if (fiber.stack == nullptr) begin(fiber);
     const uint64_t turn = turn_.load(std::memory_order_relaxed);
     turn_.store(turn + 1, std::memory_order_relaxed);
@@ -77,6 +119,7 @@ void Carrier::run_ready() {
     turn_.store(turn + 2, std::memory_order_relaxed);
     if (ended) end(fiber);
   }
+  return true;
 }
 
 void Carrier::begin(Fiber& fiber) {
@@ -107,11 +150,11 @@ void Carrier::set_alarm(Deadline deadline) {
     timers_.wake_due(Clock::now());
     alarm_ = kNever;
     if (timers_.earliest() != kNever) set_alarm(timers_.earliest());
-    run_ready();
   });
 }
 
 std::vector<ThreadInfo> Carrier::describe_threads(bool with_stacks) {
+  take_inbox();
   std::vector<ThreadInfo> threads;
   const auto describe = [&](Fiber& fiber) {
     const bool waits = fiber.waits_for != nullptr;
@@ -121,7 +164,7 @@ std::vector<ThreadInfo> Carrier::describe_threads(bool with_stacks) {
     if (with_stacks && fiber.stack != nullptr) threads.back().stack = fiber.capture_stack(exception_record_);
   };
   for (Fiber& fiber : started_) describe(fiber);
-  for (Fiber* fiber = ready_; fiber != nullptr; fiber = fiber->next_ready) {
+  for (Fiber* fiber = ready_.first(); fiber != nullptr; fiber = fiber->next_ready) {
     if (fiber->stack == nullptr) describe(*fiber);
   }
   return threads;

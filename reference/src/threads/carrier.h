@@ -1,7 +1,7 @@
 // One OS thread, with one Asio io_context, that runs virtual threads.
 //
-// Threads are run at the end of the completion handler that made them ready, from a queue of our own, so a
-// hand-off between two of them never passes through Asio or the kernel.
+// Completion handlers only make threads ready. Those run from a queue of our own, so a hand-off between two
+// of them never passes through Asio or the kernel.
 #pragma once
 
 #include <atomic>
@@ -11,7 +11,9 @@
 #include <thread>
 #include <vector>
 
+#include "eleventh/threads/spin_lock.h"
 #include "eleventh/threads/thread_dump.h"
+#include "threads/ready_queue.h"
 #include "threads/stack_pool.h"
 #include "threads/timer_heap.h"
 
@@ -32,7 +34,7 @@ class Carrier {
   // Any thread.
   void schedule(Fiber& fiber) {
     if (current_ == this) {
-      enqueue(fiber);
+      ready_.push(fiber);
     } else {
       schedule_from_outside(fiber);
     }
@@ -44,45 +46,64 @@ class Carrier {
   // Any thread. Odd while a virtual thread runs, and different for each turn.
   uint64_t turn() const { return turn_.load(std::memory_order_relaxed); }
 
+  // Any thread. A carrier keeps some spare, as the allocator's own cache is too small for a fan-out.
+  static void* allocate_fiber() {
+    if (current_ == nullptr || current_->spare_fibers_.empty()) return operator new(sizeof(Fiber));
+    void* memory = current_->spare_fibers_.back();
+    current_->spare_fibers_.pop_back();
+    return memory;
+  }
+  static void free_fiber(void* memory) {
+    ELEVENTH_IF_ASAN(return operator delete(memory);)
+    if (current_ == nullptr || current_->spare_fibers_.size() == kSpareFibers) return operator delete(memory);
+    current_->spare_fibers_.push_back(memory);
+  }
+
   // The rest is for the carrier's own OS thread.
   void set_timer(Fiber& fiber, Deadline deadline) {
     timers_.set(fiber, deadline);
     if (deadline < alarm_) set_alarm(deadline);
   }
-  // Every completion handler ends with this.
-  void run_ready();
   std::vector<ThreadInfo> describe_threads(bool with_stacks);
 
  private:
   struct Reactor;
+  static constexpr size_t kSpareFibers = 1024;
 
-  void enqueue(Fiber& fiber) {
-    fiber.next_ready = nullptr;
-    *ready_end_ = &fiber;
-    ready_end_ = &fiber.next_ready;
-  }
   void schedule_from_outside(Fiber& fiber);
   void set_alarm(Deadline deadline);
   void begin(Fiber& fiber);
   void end(Fiber& fiber);
   void main();
+  bool run_ready();
+  void take_inbox();
+  bool spin_for_inbox();
+  void sleep();
+  void poll();
 
   static inline thread_local constinit Carrier* current_ __attribute__((tls_model("initial-exec"))) = nullptr;
 
   StackPool& stacks_;
   std::unique_ptr<Reactor> reactor_;
-  Fiber* ready_ = nullptr;
-  Fiber** ready_end_ = &ready_;
-  bool continuation_posted_ = false;
+  ReadyQueue ready_;
+  bool stopping_ = false;
+  bool woke_another_carrier_ = false;
+  uint32_t spins_to_skip_ = 0;
+  uint32_t spin_penalty_ = 0;
+  uint32_t turns_since_poll_ = 0;
+  Deadline last_spin_poll_;
   void* exception_record_ = nullptr;
   std::atomic<uint64_t> turn_ = 0;
   TimerHeap timers_;
   Deadline alarm_ = kNever;
   std::vector<char*> cached_stacks_;
+  std::vector<void*> spare_fibers_;
   boost::intrusive::list<Fiber> started_;
 
-  alignas(64) std::mutex inbox_mutex_;
-  std::vector<Fiber*> inbox_;
+  alignas(64) std::atomic<bool> has_inbox_ = false;
+  SpinLock inbox_lock_;
+  bool asleep_ = false;
+  ReadyQueue inbox_;
   std::thread thread_;
 };
 

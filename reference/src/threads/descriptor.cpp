@@ -22,16 +22,13 @@ struct Descriptor::State {
   Slot& slot(Ready kind) { return slots[static_cast<size_t>(kind)]; }
 
   void fire(Ready kind) {
-    {
-      const std::lock_guard lock(mutex);
-      slot(kind).pending.store(false, std::memory_order_release);
-      if (slot(kind).waiter != nullptr) slot(kind).waiter->unpark();
-    }
-    carrier.run_ready();
+    const std::lock_guard lock(mutex);
+    slot(kind).pending.store(false, std::memory_order_release);
+    if (slot(kind).waiter != nullptr) slot(kind).waiter->unpark();
   }
 
   Carrier& carrier;
-  std::mutex mutex;
+  SpinLock mutex;
   AsioDescriptor handle;
   std::array<Slot, 3> slots;
 };
@@ -47,7 +44,7 @@ Descriptor::Descriptor(int fd)
 
 Descriptor::~Descriptor() {
   boost::system::error_code ignored;
-  state_->handle.close(ignored);
+  state_->handle.close(ignored);  // NOLINT(bugprone-unused-return-value): the same code again
 }
 
 bool Descriptor::is_near() const {

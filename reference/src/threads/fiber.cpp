@@ -16,6 +16,9 @@ void log_failure(const Thread& thread, const std::exception_ptr& failure) {
 
 }  // namespace
 
+void* Fiber::operator new(size_t /*size*/) { return Carrier::allocate_fiber(); }
+void Fiber::operator delete(void* memory) { Carrier::free_fiber(memory); }
+
 Fiber* Fiber::start(std::string_view name, Task&& task, bool joinable) {
   CarrierGroup& group = CarrierGroup::running();
   group.stacks().reserve();
@@ -69,19 +72,23 @@ void Fiber::release() {
 }
 
 void Fiber::suspend(const char* reason, Deadline deadline) {
-  if (State expected = State::running; state_.compare_exchange_strong(expected, State::parked)) {
-    waits_for = reason;
-    waiting_since = CarrierGroup::coarse_now();
-    if (deadline != kNever) carrier_.set_timer(*this, deadline);
-    switch_out();
-    wake_at = kNever;
-    waits_for = nullptr;
+  if (State expected = State::running; !state_.compare_exchange_strong(expected, State::parked)) {
+    state_.exchange(State::running);  // Takes the permit.
+    return;
   }
-  state_.exchange(State::running);
+  waits_for = reason;
+  waiting_since = CarrierGroup::coarse_now();
+  if (deadline != kNever) carrier_.set_timer(*this, deadline);
+  switch_out();
+  wake_at = kNever;
+  waits_for = nullptr;
 }
 
 void Fiber::unpark() {
-  if (state_.exchange(State::has_permit) == State::parked) carrier_.schedule(*this);
+  State seen = state_.load(std::memory_order_relaxed);
+  while (!state_.compare_exchange_weak(seen, seen == State::parked ? State::running : State::has_permit)) {
+  }
+  if (seen == State::parked) carrier_.schedule(*this);
 }
 
 void Fiber::yield() {

@@ -67,6 +67,8 @@ class Fiber final
 
   Fiber(Carrier& carrier, Task&& task) : carrier_(carrier), task_(std::move(task)) {}
   ~Fiber() override = default;
+  static void* operator new(size_t size);
+  static void operator delete(void* memory);
   static void enter(StackSwitch::Transfer from);
   void run() noexcept;
   void suspend(const char* reason, Deadline deadline) override;

@@ -3,7 +3,6 @@
 #include <stdexcept>
 
 #include "eleventh/threads/this_thread.h"
-#include "eleventh/threads/wait_queue.h"
 #include "threads/thread.h"
 
 namespace eleventh::detail {
@@ -23,8 +22,8 @@ PlatformPool::~PlatformPool() {
   {
     const std::lock_guard lock(mutex_);
     closing_ = true;
+    idle_workers_.wake_all();
   }
-  has_work_.notify_all();
   for (std::thread& worker : workers_) worker.join();
 }
 
@@ -42,7 +41,7 @@ void PlatformPool::run(Task task) {
   }
   ++unfinished_;
   jobs_.push_back(&job);
-  has_work_.notify_one();
+  idle_workers_.wake_one();
   job.caller.wait(lock, "a platform thread");
 }
 
@@ -50,7 +49,7 @@ void PlatformPool::work() {
   std::unique_lock lock(mutex_);
   Thread& self = Thread::current();
   while (true) {
-    has_work_.wait(lock, [&] { return closing_ || !jobs_.empty(); });
+    while (!closing_ && jobs_.empty()) idle_workers_.wait(lock, "work");
     if (jobs_.empty()) return;
     Job& job = *jobs_.front();
     jobs_.pop_front();

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <condition_variable>
 #include <deque>
 #include <mutex>
 #include <thread>
 #include <vector>
 
 #include "eleventh/threads/task.h"
+#include "eleventh/threads/wait_queue.h"
 
 namespace eleventh::detail {
 
@@ -27,8 +27,8 @@ class PlatformPool {
 
   const size_t size_;
   const char* const thread_name_;
-  std::mutex mutex_;
-  std::condition_variable has_work_;
+  SpinLock mutex_;
+  WaitQueue idle_workers_;
   std::deque<Job*> jobs_;
   std::vector<std::thread> workers_;
   size_t unfinished_ = 0;

@@ -4,8 +4,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <string>
 #include <system_error>
+#include <utility>
 
 namespace eleventh::detail {
 namespace {
@@ -31,7 +33,7 @@ StackPool::StackPool(size_t stack_size, size_t cached, Guard guard)
       guard_(guard) {}
 
 StackPool::~StackPool() {
-  for (char* arena : arenas_) munmap(arena, kStacksPerArena * (kGuardSize + stack_size_));
+  for (const auto& arena : arenas_) munmap(arena.first, kStacksPerArena * stride());
 }
 
 Guard StackPool::best_guard() {
@@ -52,38 +54,44 @@ void StackPool::grow() {
 }
 
 void StackPool::add_arena() {
-  const size_t stride = kGuardSize + stack_size_;
   const auto fail = [&](int error, const char* advice) {
     throw std::system_error(
         error, std::generic_category(),
         "no stack for another virtual thread after " + std::to_string(capacity_) + ": " + advice);
   };
-  void* memory = map(kStacksPerArena * stride);
+  void* memory = map(kStacksPerArena * stride());
   if (memory == MAP_FAILED)
     fail(errno, "check ulimit -v, and the sysctls vm.max_map_count and vm.overcommit_memory");
   auto* arena = static_cast<char*>(memory);
-  madvise(arena, kStacksPerArena * stride, MADV_NOHUGEPAGE);
+  madvise(arena, kStacksPerArena * stride(), MADV_NOHUGEPAGE);
   for (size_t i = 0; i < kStacksPerArena; ++i) {
-    char* guard = arena + i * stride;
+    char* guard = arena + i * stride();
     if ((guard_ == Guard::marker ? madvise(guard, kGuardSize, kMadvGuardInstall)
                                  : mprotect(guard, kGuardSize, PROT_NONE)) != 0) {
       const int error = errno;
-      munmap(arena, kStacksPerArena * stride);
+      munmap(arena, kStacksPerArena * stride());
       fail(error, "raise the sysctl vm.max_map_count, or use Linux 6.13 or later");
     }
   }
-  arenas_.push_back(arena);
-  for (size_t i = 0; i < kStacksPerArena; ++i) clean_.push_back(arena + i * stride + kGuardSize);
-  capacity_.fetch_add(kStacksPerArena, std::memory_order_release);
+  arenas_[arena] = UINT64_MAX;
+  with_clean_stacks_.insert(arena);
+  capacity_ += kStacksPerArena;
 }
 
 char* StackPool::take() {
   const std::lock_guard lock(mutex_);
-  std::vector<char*>& source = used_.empty() ? clean_ : used_;
-  char* stack = source.back();
-  source.pop_back();
-  fewest_used_ = std::min(fewest_used_, used_.size());
-  return stack;
+  if (!used_.empty()) {
+    char* stack = used_.back();
+    used_.pop_back();
+    fewest_used_ = std::min(fewest_used_, used_.size());
+    return stack;
+  }
+  char* arena = *with_clean_stacks_.begin();
+  uint64_t& clean = arenas_[arena];
+  const int index = std::countr_zero(clean);
+  clean &= clean - 1;
+  if (clean == 0) with_clean_stacks_.erase(arena);
+  return arena + index * stride() + kGuardSize;
 }
 
 void StackPool::give(char* stack) {
@@ -91,19 +99,45 @@ void StackPool::give(char* stack) {
   used_.push_back(stack);
 }
 
-size_t StackPool::trim() {
-  // The lock is dropped between stacks, so that carriers are not held up.
-  for (size_t trimmed = 0;; ++trimmed) {
-    const std::lock_guard lock(mutex_);
-    if (fewest_used_ == 0) {
-      fewest_used_ = used_.size();
-      return trimmed;
-    }
-    std::swap(used_[--fewest_used_], used_.back());
-    madvise(used_.back(), stack_size_, MADV_DONTNEED);
-    clean_.push_back(used_.back());
-    used_.pop_back();
+// The lock is dropped between steps, so that carriers are not held up.
+bool StackPool::trim() {
+  bool freed = false;
+  while (clean_one()) freed = true;
+  std::unique_lock lock(mutex_);
+  fewest_used_ = used_.size();
+  if (freed) used_.shrink_to_fit();
+  const std::vector<char*> candidates(with_clean_stacks_.begin(), with_clean_stacks_.end());
+  lock.unlock();
+  for (char* arena : candidates) freed = remove_arena(arena) || freed;
+  return freed;
+}
+
+bool StackPool::clean_one() {
+  const std::lock_guard lock(mutex_);
+  if (fewest_used_ == 0) return false;
+  char* stack = std::exchange(used_[--fewest_used_], used_.back());
+  used_.pop_back();
+  madvise(stack, stack_size_, MADV_DONTNEED);
+  auto& [arena, clean] = *std::prev(arenas_.upper_bound(stack));
+  clean |= uint64_t{1} << (static_cast<size_t>(stack - arena) / stride());
+  with_clean_stacks_.insert(arena);
+  return true;
+}
+
+// A clean arena still has page tables, for its guards.
+bool StackPool::remove_arena(char* arena) {
+  const std::lock_guard lock(mutex_);
+  if (arenas_[arena] != UINT64_MAX) return false;
+  // reserve() counts and then reads the capacity; we do the reverse, so one of us sees the other.
+  capacity_ -= kStacksPerArena;
+  if (reserved_ + cached_ > capacity_) {
+    capacity_ += kStacksPerArena;
+    return false;
   }
+  munmap(arena, kStacksPerArena * stride());
+  arenas_.erase(arena);
+  with_clean_stacks_.erase(arena);
+  return true;
 }
 
 }  // namespace eleventh::detail

@@ -7,7 +7,10 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
+#include <map>
 #include <mutex>
+#include <set>
 #include <vector>
 
 namespace eleventh::detail {
@@ -30,8 +33,7 @@ class StackPool {
 
   // Throws std::system_error, naming the limit that was reached.
   void reserve() {
-    if (reserved_.fetch_add(1, std::memory_order_relaxed) + cached_ >=
-        capacity_.load(std::memory_order_acquire)) {
+    if (reserved_++ + cached_ >= capacity_) {
       grow();
     }
   }
@@ -41,8 +43,8 @@ class StackPool {
   // Cannot fail for the holder of a reservation.
   char* take();
   void give(char* stack);
-  // Frees the memory of stacks that nobody took since the last call, and returns how many those were.
-  size_t trim();
+  // Frees the memory of stacks that nobody took since the last call. False if there was nothing to free.
+  bool trim();
 
   size_t stack_size() const { return stack_size_; }
 
@@ -52,6 +54,9 @@ class StackPool {
   static Guard best_guard();
   void grow();
   void add_arena();
+  bool clean_one();
+  bool remove_arena(char* arena);
+  size_t stride() const { return kGuardSize + stack_size_; }
 
   const size_t stack_size_;
   const size_t cached_;
@@ -59,8 +64,8 @@ class StackPool {
   std::atomic<size_t> reserved_ = 0;
   std::atomic<size_t> capacity_ = 0;
   std::mutex mutex_;
-  std::vector<char*> arenas_;
-  std::vector<char*> clean_;
+  std::map<char*, uint64_t> arenas_;  // With a bit for each stack that is free and has no memory.
+  std::set<char*> with_clean_stacks_;
   std::vector<char*> used_;  // Free, but still backed by memory; the warmest is last.
   size_t fewest_used_ = 0;
 };

@@ -11,8 +11,7 @@ namespace eleventh {
 Duration parse_duration(std::string_view text) {
   constexpr double kMostSeconds = 100 * 365 * 86400.0;
   double number = -1;
-  const char* end = text.data() + text.size();
-  std::string unit(std::from_chars(text.data(), end, number).ptr, end);
+  std::string unit(std::from_chars(text.begin(), text.end(), number).ptr, text.end());
   std::erase(unit, ' ');
   std::ranges::transform(unit, unit.begin(), [](unsigned char letter) { return std::tolower(letter); });
   const double seconds = unit == "ms"                   ? number / 1000

@@ -31,6 +31,7 @@ class TimerHeap {
     const Entry last = entries_.back();
     entries_.pop_back();
     if (hole < entries_.size()) place(last, hole);
+    if (entries_.capacity() > 8 * entries_.size() + 1024) entries_.shrink_to_fit();
   }
 
   void wake_due(Deadline now) {

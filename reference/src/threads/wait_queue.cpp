@@ -7,14 +7,15 @@ namespace eleventh::detail {
 
 struct WaitQueue::Waiter {
   Thread* thread;
+  void* note;
   Waiter* previous;
   Waiter* next = nullptr;
   bool woken = false;
 };
 
-bool WaitQueue::wait(std::unique_lock<std::mutex>& lock, const char* reason, Deadline deadline) {
+bool WaitQueue::wait(std::unique_lock<SpinLock>& lock, const char* reason, Deadline deadline, void* note) {
   Thread& self = Thread::current();
-  Waiter waiter{&self, last_};
+  Waiter waiter{&self, note, last_};
   (last_ != nullptr ? last_->next : first_) = &waiter;
   last_ = &waiter;
   ++size_;
@@ -31,6 +32,8 @@ bool WaitQueue::wait(std::unique_lock<std::mutex>& lock, const char* reason, Dea
   }
   return true;
 }
+
+void* WaitQueue::first_note() const { return first_ != nullptr ? first_->note : nullptr; }
 
 Thread* WaitQueue::wake_one() {
   if (first_ == nullptr) return nullptr;

@@ -105,12 +105,15 @@ void Watchdog::watch() {
       const uint64_t turn = carrier.turn();
       if (turn % 2 == 0 || turn != seen[i].turn) {
         seen[i] = {turn};
-      } else if ((seen[i].unchanged_for += kTick) >= threshold_ && !std::exchange(seen[i].reported, true)) {
+        continue;
+      }
+      seen[i].unchanged_for += kTick;
+      if (seen[i].unchanged_for >= threshold_ && !std::exchange(seen[i].reported, true)) {
         report_pinning(carrier, turn, seen[i].unchanged_for);
       }
     }
     if (Clock::now() >= next_trim) {
-      if (group_.stacks().trim() > 0) malloc_trim(0);
+      if (group_.stacks().trim()) malloc_trim(0);
       next_trim = deadline_after(kTrimInterval);
     }
   }

@@ -78,7 +78,14 @@ TEST_F(Statements, ACursorStreamsAndKeepsItsSlotToItsEnd) {
   }
   EXPECT_EQ(sum, 5'000'050'000);
   EXPECT_EQ(pool.stats().in_use, 0);
-  EXPECT_NE(pool.cursor("select generate_series(1, 1e15::int8)").next(), nullptr);
+  for (const int rows : {1, 50'000}) {
+    Cursor endless = pool.cursor("select generate_series(1, 1e15::int8)");
+    for (int i = 1; i <= rows; ++i) ASSERT_EQ(endless.next()->get<int>(0), i);
+  }
+  const auto read_past_a_failure = [&] {
+    for (const Row& row : pool.cursor("select 1 / (50000 - generate_series(1, 99999))")) row.get<int>(0);
+  };
+  EXPECT_THAT(read_past_a_failure, ThrowsMessage<DatabaseError>(HasSubstr("division by zero")));
   EXPECT_THROW(pool.cursor("select nonsense").close(), DatabaseError);
   EXPECT_EQ(pool.stats().in_use, 0);
 }

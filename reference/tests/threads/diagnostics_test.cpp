@@ -87,6 +87,11 @@ TEST(StackPool, FreesTheMemoryOfStacksThatStayUnused) {
   EXPECT_TRUE(resident());
   pool.trim();
   EXPECT_FALSE(resident());
+  unsigned char state = 0;
+  EXPECT_EQ(mincore(stack, detail::page_size(), &state), 0);
+  pool.unreserve();
+  pool.trim();
+  EXPECT_NE(mincore(stack, detail::page_size(), &state), 0) << "the arena is still mapped";
 }
 
 size_t cpus_with(const std::vector<std::pair<std::string, std::string>>& files) {

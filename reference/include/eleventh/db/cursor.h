@@ -60,6 +60,7 @@ class [[nodiscard]] Cursor {
   size_t rows_fetched_ = 0;
   size_t batch_size_ = 32;
   bool last_batch_ = false;
+  bool fetching_ahead_ = false;
 };
 
 }  // namespace eleventh

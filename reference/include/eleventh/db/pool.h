@@ -25,8 +25,11 @@ struct PoolOptions {
   Duration acquire_timeout = std::chrono::seconds(30);
   Duration statement_timeout = std::chrono::seconds(60);  // Also what frees the slot of a frozen connection.
   size_t prepared_statements = 256;  // For each connection; 0 behind a proxy that cannot.
-  std::string application_name;      // If not empty, overrides the URL's.
-  Shutdown* shutdown = nullptr;      // Null: the global one.
+  // The most waiters with the same quick SELECT that share a round trip while the pool is exhausted; 1 for
+  // none.
+  size_t convoy_size = 32;
+  std::string application_name;  // If not empty, overrides the URL's.
+  Shutdown* shutdown = nullptr;  // Null: the global one.
 };
 
 struct PoolStats {
@@ -72,9 +75,6 @@ class Pool {
   void close();
 
  private:
-  template <class Statement>
-  Result run(const Statement& statement);
-
   std::shared_ptr<detail::Slots> slots_;
   ShutdownEntry shutdown_entry_;
 };

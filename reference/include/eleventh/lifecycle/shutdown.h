@@ -47,7 +47,7 @@ class Shutdown {
   };
 
   Mutex running_;
-  mutable std::mutex state_;
+  mutable detail::SpinLock state_;
   detail::WaitQueue removers_;
   std::vector<Part> parts_;
   Id last_id_ = 0;

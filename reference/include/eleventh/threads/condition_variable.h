@@ -40,7 +40,7 @@ class ConditionVariable {
  private:
   bool wait_once(Mutex& mutex, Deadline deadline);
 
-  std::mutex state_;
+  detail::SpinLock state_;
   detail::WaitQueue waiters_;
 };
 

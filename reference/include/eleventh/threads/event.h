@@ -22,7 +22,7 @@ class Event {
   bool wait_until(Deadline deadline);
 
  private:
-  mutable std::mutex state_;
+  mutable detail::SpinLock state_;
   detail::WaitQueue waiters_;
   bool set_ = false;
 };

@@ -28,7 +28,7 @@ class Mutex {
   size_t release_all();
   void reacquire(size_t depth);
 
-  std::mutex state_;
+  detail::SpinLock state_;
   detail::WaitQueue waiters_;
   detail::Thread* owner_ = nullptr;
   size_t depth_ = 0;

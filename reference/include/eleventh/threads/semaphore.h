@@ -28,7 +28,7 @@ class Semaphore {
  private:
   bool acquire_until(Deadline deadline);
 
-  mutable std::mutex state_;
+  mutable detail::SpinLock state_;
   detail::WaitQueue waiters_;
   size_t available_;
 };

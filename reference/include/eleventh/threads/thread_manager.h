@@ -39,7 +39,7 @@ class VirtualThreadManager {
   const size_t limit_;
   const std::string name_;
   Semaphore permits_;
-  std::mutex state_;
+  detail::SpinLock state_;
   detail::WaitQueue idle_waiters_;
   size_t unfinished_ = 0;
 };

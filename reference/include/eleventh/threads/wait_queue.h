@@ -4,19 +4,23 @@
 #include <cstddef>
 #include <mutex>
 
+#include "eleventh/threads/spin_lock.h"
 #include "eleventh/threads/time.h"
 
 namespace eleventh::detail {
 
 class Thread;
 
-// Guarded by its owner's mutex. A woken thread retakes that mutex before it goes on, so neither it nor the
+// Guarded by its owner's lock. A woken thread retakes that lock before it goes on, so neither it nor the
 // owner can be destroyed under its waker.
 class WaitQueue {
  public:
   // Parks with `lock` released, and holds it again on return or throw. True if woken, false on timeout.
   // A cancellation point; a wake-up wins over both timeout and cancellation, so none is lost.
-  bool wait(std::unique_lock<std::mutex>& lock, const char* reason, Deadline deadline = kNever);
+  bool wait(std::unique_lock<SpinLock>& lock, const char* reason, Deadline deadline = kNever,
+            void* note = nullptr);
+  // What the first waiter passed as `note`; null if there is none.
+  void* first_note() const;
   // Returns the thread woken, or null.
   Thread* wake_one();
   void wake_all();

@@ -1,0 +1,58 @@
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
+#include "db/pg_connection.h"
+#include "eleventh/threads/this_thread.h"
+
+namespace eleventh::detail {
+
+bool PgConnection::is_quick(std::string_view sql) const {
+  const auto known = prepared_.find(sql);
+  return known != prepared_.end() && known->second.speed.is_quick();
+}
+
+void PgConnection::run_convoy(std::span<Rider* const> riders) noexcept {
+  const CancelShield shield;  // The leader's cancellation is not the others'.
+  Prepared& statement = prepared_.find(riders.front()->sql)->second;
+  const Deadline started = Clock::now();
+  size_t answered = 0;
+  try {
+    send_convoy(statement.name, riders);
+    flush(statement_deadline(started));
+    for (; answered < riders.size(); ++answered) {
+      const Deadline deadline = statement_deadline(Clock::now());
+      OwnedResult answer = read_results(deadline);
+      next_result(deadline);  // The sync, which says that the statement's transaction has ended.
+      Rider& rider = *riders[answered];
+      try {
+        rider.result = checked(std::move(answer));
+      } catch (const DatabaseError&) {
+        rider.error = std::current_exception();
+      }
+      rider.done.set();
+    }
+    broken_ = PQexitPipelineMode(handle_.get()) == 0;
+    statement.speed.note_trip(riders.size(), started, Clock::now());
+  } catch (const std::exception& cause) {
+    if (!broken_) request_cancel();
+    broken_ = true;
+    for (Rider* rider : riders.subspan(answered)) {
+      rider->error = std::make_exception_ptr(DatabaseUnavailable(cause.what()));
+      rider->done.set();
+    }
+  }
+}
+
+void PgConnection::send_convoy(const std::string& name, std::span<Rider* const> riders) {
+  if (!descriptor_->is_near()) watch_from_this_carrier();
+  // libpq writes at each sync; the cork makes one packet of them all.
+  const auto cork = [&](int on) { setsockopt(descriptor_->fd(), IPPROTO_TCP, TCP_CORK, &on, sizeof on); };
+  cork(1);
+  PQenterPipelineMode(handle_.get());
+  for (const Rider* rider : riders) {
+    if (send_prepared(name, rider->parameters) == 0 || PQpipelineSync(handle_.get()) == 0) fail_lost();
+  }
+  cork(0);
+}
+
+}  // namespace eleventh::detail
