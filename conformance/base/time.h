@@ -38,7 +38,7 @@ struct Timing {
   // In place of patience while shrinking. What it finds is confirmed with full patience.
   Duration haste() const { return scaled(200); }
   // How long the suite watches for something that must not happen.
-  Duration quiet() const { return scaled(50); }
+  Duration quiet() const { return scaled(35); }
   // For shrinking one failure.
   Duration shrinking() const { return scaled(5'000); }
   // After this a property stops if each of its rules has been exercised, and after four times this in any

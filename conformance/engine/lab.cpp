@@ -6,7 +6,8 @@
 
 namespace eleventh::conformance {
 
-Lab::Lab(Target target, Timing timing) : target_(std::move(target)), timing_(timing) {}
+Lab::Lab(Target target, Timing timing, std::set<std::string_view> selected)
+    : target_(std::move(target)), timing_(timing), selected_(std::move(selected)) {}
 
 Lab::~Lab() = default;
 

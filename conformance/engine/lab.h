@@ -26,7 +26,7 @@ struct Target {
 // What lasts for a whole run: the subject, and the database once a case has asked for it.
 class Lab {
  public:
-  Lab(Target target, Timing timing);
+  Lab(Target target, Timing timing, std::set<std::string_view> selected);
   ~Lab();
   Lab(const Lab&) = delete;
   Lab& operator=(const Lab&) = delete;
@@ -58,8 +58,11 @@ class Lab {
   // A prefix for request ids that no other app of this run has.
   std::string next_prefix() { return std::to_string(++apps_) + "-"; }
 
-  // The symptoms of silences that are proven, and need not be waited out again.
-  std::set<std::string_view>& known_silences() { return known_silences_; }
+  // Whether a silence is worth waiting out: its rule was selected, and the symptom has not been proven yet.
+  bool awaits(std::string_view rule, std::string_view symptom) const {
+    return selected_.contains(rule) && !known_silences_.contains(symptom);
+  }
+  void note_silence(std::string_view symptom) { known_silences_.insert(symptom); }
 
   // The app that was installed last.
   json::object& last_app() { return last_app_; }
@@ -69,6 +72,7 @@ class Lab {
  private:
   Target target_;
   Timing timing_;
+  std::set<std::string_view> selected_;
   std::unique_ptr<Database> database_;
   std::unique_ptr<Subject> subject_;
   std::optional<Hello> hello_;

@@ -142,7 +142,7 @@ class Search {
     ledger_.excuse(blame);
     if (silence) {
       hasty_ = true;
-      lab_.known_silences().insert(blame.symptom);
+      lab_.note_silence(blame.symptom);
     }
   }
 
@@ -208,7 +208,7 @@ std::vector<const Property*> plan_properties(const Campaign& campaign, Lab& lab,
 Results run_campaign(const Campaign& campaign) {
   const auto started = Clock::now();
   Results results;
-  Lab lab(campaign.target, campaign.timing);
+  Lab lab(campaign.target, campaign.timing, campaign.rules);
   try {
     results.subject = lab.hello().name;
     for (const auto* property : plan_properties(campaign, lab, results.ledger)) {

@@ -6,6 +6,7 @@
 #include <rapidcheck/shrinkable/Create.h>
 #include <rapidcheck/shrinkable/Operations.h>
 
+#include <algorithm>
 #include <numeric>
 #include <set>
 #include <utility>
@@ -88,8 +89,21 @@ Case generate_case(const Property& property, std::uint64_t seed, int index, int 
 
 void minimise(const Property& property, const Case& input,
               const std::function<bool(const Case&)>& still_fails) {
-  const auto shrinks = [&](const Case& larger) { return rc::seq::fromContainer(property.shrink(larger)); };
-  rc::shrinkable::findLocalMin(rc::shrinkable::shrinkRecur(input, shrinks), still_fails);
+  // After a success the search goes on from the same place, and comes to the variants before it last. They
+  // have just been tried in nearly the same form.
+  constexpr std::size_t kBoldest = 24;  // The first variants cut the most, so among them it starts again.
+  std::size_t place = 0;
+  const auto shrinks = [&](const Case& larger) {
+    auto smaller = property.shrink(larger);
+    place = place >= kBoldest && place < smaller.size() ? place : 0;
+    std::rotate(smaller.begin(), smaller.begin() + static_cast<std::ptrdiff_t>(place), smaller.end());
+    return rc::seq::fromContainer(std::move(smaller));
+  };
+  rc::shrinkable::findLocalMin(rc::shrinkable::shrinkRecur(input, shrinks), [&](const Case& variant) {
+    const bool fails = still_fails(variant);
+    place += fails ? 0 : 1;
+    return fails;
+  });
 }
 
 }  // namespace eleventh::conformance

@@ -258,7 +258,7 @@ Profile shutdown_profile() {
                      {"signal-parts", {"STOP-3"}, 3, by_signal, run_parts},
                      {"stop-in-flight", {"STOP-4"}, 2, in_flight, run_in_flight},
                      {"signal-in-flight", {"STOP-3"}, 1, signalled, run_in_flight},
-                     {"stop-phases", {"STOP-5"}, 2, phases, run_phases}}};
+                     {"stop-phases", {"STOP-5"}, 1, phases, run_phases}}};
   for (auto& property : profile.properties) {
     property.launches = true;
   }

@@ -86,7 +86,8 @@ class Usage(InScratchFolder):
 
     def test_a_seed_gives_the_same_cases(self):
         def counts(seed):
-            report = self.report("--rule", "HOOK-*", "--cases", 200, "--seed", seed, "--", *REFERENCE, status=0)
+            run = ["--rule", "HOOK-*", "--cases", 200, "--seed", seed, "--", *REFERENCE]
+            report = self.report(*run, status=0)
             return [rule["cases"] for rule in report["rules"]]
 
         self.assertEqual(counts(5), counts(5))
@@ -155,7 +156,8 @@ class Findings(InScratchFolder):
         self.assertTrue(self.report("--known-failures", "known", *run, *PYTHON, status=1)["HOOK-2"]["stale"])
 
     def test_files_as_people_save_them(self):
-        case = json.dumps(json.loads((ROOT / "fixtures/cases/before-hooks-inside-out.json").read_text()), indent=1)
+        saved = (ROOT / "fixtures/cases/before-hooks-inside-out.json").read_text()
+        case = json.dumps(json.loads(saved), indent=1)
         self.write("case", "\ufeff" + case.replace("\n", "\r\n\r\n"))
         self.write("known", "\ufeff# naïve ☃\r\n\r\n  hook-2\t# größer\r\n")
         run = ["--replay", "case", "--", *mutant("before-hooks-inside-out")]
@@ -166,7 +168,7 @@ class Findings(InScratchFolder):
         case = '{"format":1,"rule":"HOOK-2","property":"lifecycle","case":%s}'
         for option, content, cause in [("--known-failures", "HOOK-1\nHOOK-22\n", 'file:2: "HOOK-22"'),
                                        ("--known-failures", "HOOK-1".encode("utf-16"), "UTF-8"),
-                                       ("--known-failures", "# eleventh known failures, format 2", "format 1"),
+                                       ("--known-failures", "# eleventh known failures, format 2", "1 only"),
                                        ("--known-failures", "\n" * (5 << 20), "4 MiB"),
                                        ("--replay", "{", "not a saved case"),
                                        ("--replay", '{"format":2}', "`format` 1"),
@@ -205,8 +207,8 @@ class LostSubjects(InScratchFolder):
                 self.assertTrue(has_gone(re.search(r"child (\d+)", str(report["abort"]["stderr"]))[1]))
 
     def test_its_text_stays_text_and_its_password_hidden(self):
-        done = self.suite("--json", "r.json", "--junit", "r.xml", "--html", "r.html", "--", *broken("not-json"),
-                          status=3)
+        reports = ["--json", "r.json", "--junit", "r.xml", "--html", "r.html"]
+        done = self.suite(*reports, "--", *broken("not-json"), status=3)
         files = [(self.folder / name).read_text() for name in ["r.html", "r.xml", "r.json"]]
         for output in [done.stdout, *files]:
             self.assertIn("alert(1)", output)

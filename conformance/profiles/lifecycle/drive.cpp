@@ -63,7 +63,7 @@ class Flight {
     } else if (!seen_.left && stage < Stage::kAfter) {
       seen_.gates.push_back({gate, client_->read_until(has_begun, Duration::zero())});
     } else if (!seen_.left && stage == Stage::kAfter && !trial_.outcome().timed_out &&
-               !trial_.lab().known_silences().contains(kSentLate)) {
+               trial_.lab().awaits("HOOK-4", kSentLate)) {
       seen_.gates.push_back({gate, read_patiently(has_begun)});
     }
     scene_.open(call_.id, gate->name);
@@ -126,7 +126,7 @@ class Flight {
       return false;
     }
     first_byte_ = first_byte_.value_or(Clock::now());
-    if (since(*first_byte_) < trial_.timing().quiet() * 2) {
+    if (since(*first_byte_) < trial_.timing().quiet() * 3) {
       return true;
     }
     if (!call_.leave.empty()) {

@@ -135,7 +135,7 @@ class Generator {
     if (stage == Stage::kClose) {
       return actions;
     }
-    if (random_.percent(15)) {
+    if (random_.percent(leaving_ ? 40 : 15)) {
       insert_anywhere(actions, action("remember"));
     }
     if (stage >= Stage::kWork && stage <= Stage::kError && random_.percent(30)) {
@@ -174,9 +174,9 @@ class Generator {
   }
 
   Objects requests() {
-    const int count = concurrent_ || preflight_ ? random_.between(2, 3)
-                      : random_.percent(2)      ? random_.between(4, 12)
-                                                : random_.pick({1, 1, 1, 2, 2});
+    const int count = concurrent_ || preflight_ || leaving_ ? random_.between(2, 3)
+                      : random_.percent(2)                  ? random_.between(4, 12)
+                                                            : random_.pick({1, 1, 1, 2, 2});
     Objects made;
     for (int nth = 0; nth < count; ++nth) {
       const auto route = preflight_ || random_.percent(60) ? routes_.front() : random_.pick(routes_);

@@ -19,12 +19,15 @@ bool overlap(const Story& one, const Story& other) {
 }
 
 // CTX-2 if `owner` is a request that was over before `story` began, else CTX-1.
-std::string_view rule_for(const Stories& stories, const Story& story, const std::string& owner) {
+Blame blame_for(const Stories& stories, const Story& story, const std::string& owner) {
   const auto found =
       std::ranges::find_if(stories, [&](const Story& other) { return other.call.id == owner; });
-  const bool earlier =
-      found == stories.end() ? owner.find("-r") != std::string::npos : found->finished < story.began;
-  return earlier ? "CTX-2" : "CTX-1";
+  if (found != stories.end()) {
+    return {{found->finished < story.began ? "CTX-2" : "CTX-1"}};
+  }
+  // A request of an earlier case is no example that can be replayed. Two suspects make it wait for a better
+  // one.
+  return {owner.find("-r") != std::string::npos ? RuleIds{"CTX-2", "CTX-1"} : RuleIds{"CTX-1"}};
 }
 
 bool judge_sight(const Stories& stories, const Story& story, const Run& run, const Event& event,
@@ -36,12 +39,12 @@ bool judge_sight(const Stories& stories, const Story& story, const Run& run, con
     return owner.empty() ? std::string("none") : "that of " + excerpt(owner);
   };
   if (event.context != id && !(closing && event.context.empty())) {
-    story.accuse({{rule_for(stories, story, event.context)}},
+    story.accuse(blame_for(stories, story, event.context),
                  fmt::format("in {}, the current context was {}", run.step->label(), whose(event.context)));
     return false;
   }
   if (event.state != (remembered ? id : "") && !(closing && event.state.empty())) {
-    story.accuse({{rule_for(stories, story, event.state)}},
+    story.accuse(blame_for(stories, story, event.state),
                  fmt::format("in {}, the remembered state was {}", run.step->label(), whose(event.state)));
     return false;
   }

@@ -89,6 +89,40 @@ void use_only_get(json::value& node) {
   }
 }
 
+// Drops every item or action whose `kind` or `do` is `name`.
+void drop_all(json::value& node, std::string_view name) {
+  if (auto* list = node.if_array()) {
+    list->erase(std::remove_if(list->begin(), list->end(),
+                               [&](const json::value& each) {
+                                 const auto* object = each.if_object();
+                                 return object != nullptr &&
+                                        (text_at(*object, "kind") == name || text_at(*object, "do") == name);
+                               }),
+                list->end());
+    for (auto& element : *list) drop_all(element, name);
+  } else if (auto* object = node.if_object()) {
+    for (auto& member : *object) drop_all(member.value(), name);
+  }
+}
+
+// The boldest cuts, which spare most of the small ones. Those that change nothing are among them.
+std::vector<Case> sweeping(const Case& input) {
+  std::vector<Case> found;
+  for (const auto& request : list_at(input, "requests")) {
+    found.emplace_back(input)["requests"].emplace_array().push_back(request);
+  }
+  for (const auto* name : {"on_close", "before", "error", "after", "wait", "add_executor", "remember",
+                           "build", "send", "throw"}) {
+    json::value cut(input);
+    drop_all(cut, name);
+    found.push_back(std::move(cut.get_object()));
+  }
+  json::value plain(input);
+  use_only_get(plain);
+  found.push_back(std::move(plain.get_object()));
+  return found;
+}
+
 bool has_requests(const Case& input) {
   try {
     return !Plan(input).calls().empty();
@@ -100,13 +134,10 @@ bool has_requests(const Case& input) {
 }  // namespace
 
 std::vector<Case> shrink(const Case& input) {
-  auto found = variants(input, simpler);
+  auto found = sweeping(input);
+  std::erase(found, input);
+  std::ranges::move(variants(input, simpler), std::back_inserter(found));
   std::erase_if(found, std::not_fn(has_requests));
-  json::value plain(input);
-  use_only_get(plain);
-  if (plain.get_object() != input) {
-    found.insert(found.begin(), plain.get_object());
-  }
   return found;
 }
 

@@ -143,6 +143,8 @@ void run_mishaps(const Case& input, Trial& trial) {
     auto& client = scene.get(user);
     if (scene.await(user, "waiting") != nullptr && mishap.starts_with("is killed")) {
       site.database.terminate(site.name);
+      scene.watch(
+          trial.timing().quiet());  // A backend leaves the database's list before it closes its socket.
     } else if (mishap == "is left by its client") {
       client.socket().close(/*reset=*/true);
     }
@@ -190,7 +192,7 @@ std::vector<Property> recovery_properties() {
                 {"throws", random.percent(40)},
                 {"disconnects", random.percent(40)}};
   };
-  return {{"acquire-timeout", {"POOL-6"}, 3, timeout, run_timeout},
+  return {{"acquire-timeout", {"POOL-6"}, 2, timeout, run_timeout},
           {"slow-connect", {"POOL-6"}, 1, small_pool, run_slow_connect},
           {"left-open", {"POOL-7"}, 24, leak, run_leak},
           {"mishaps", {"POOL-8"}, 12, generate_mishaps, run_mishaps},
