@@ -19,7 +19,7 @@ void cap_manager(benchmark::State& state) {
   });
   loop.report(state);
 }
-BENCHMARK(cap_manager)->RangeMultiplier(10)->Range(1, 100'000)->Iterations(1);
+BENCHMARK(cap_manager)->RangeMultiplier(10)->Range(1, 10'000)->Iterations(1);
 
 void cap_semaphore(benchmark::State& state) {
   ClosedLoop loop(state.range());
@@ -30,7 +30,7 @@ void cap_semaphore(benchmark::State& state) {
   });
   loop.report(state);
 }
-BENCHMARK(cap_semaphore)->RangeMultiplier(10)->Range(1, 100'000)->Iterations(1);
+BENCHMARK(cap_semaphore)->RangeMultiplier(10)->Range(1, 10'000)->Iterations(1);
 
 void cap_queue(benchmark::State& state) {
   const launch::ThrowawayPostgres database;

@@ -6,8 +6,10 @@
 
 #include <algorithm>
 #include <deque>
+#include <utility>
 #include <vector>
 
+#include "bench/caps/cpu_meter.h"
 #include "bench/caps/gauge.h"
 #include "eleventh/threads/semaphore.h"
 #include "eleventh/threads/this_thread.h"
@@ -35,12 +37,12 @@ class ClosedLoop {
     const Deadline ended = Clock::now();
     // A task that straddles an edge of the window counts in part, so short windows have no rounding error.
     const Duration overlap = std::min(ended, closes_.load()) - std::max(began, opens_.load());
-    if (overlap > Duration::zero() && user.asked != Deadline{}) {
+    if (overlap > Duration::zero()) {
       const double share = to_seconds(overlap) / to_seconds(ended - began);
       user.tasks += share;
       user.waited += share * to_seconds(began - user.asked);
     }
-    user.asked = ended;
+    if (std::exchange(user.asked, ended) == Deadline{}) served_once_.release();
   }
 
   // For a cap that runs the task on a thread of its own: that thread answers, and the user awaits it.
@@ -63,14 +65,18 @@ class ClosedLoop {
     observe(state);
   }
 
-  // Lets the load settle, then keeps the window open for one iteration.
+  // Waits until every user has had a turn and the load has settled, then keeps the window open for one
+  // iteration.
   void observe(benchmark::State& state) {
+    for (size_t user = 0; user < users(); ++user) served_once_.acquire();
     this_thread::sleep_for(kWarmUp);
     for ([[maybe_unused]] auto _ : state) {
+      const CpuMeter meter;
       const Deadline now = Clock::now();
       closes_ = now + kWindow;
       opens_ = now;
       this_thread::sleep_until(closes_);
+      cpu_busy_ = meter.share();
     }
   }
 
@@ -83,13 +89,14 @@ class ClosedLoop {
       waited += user.waited;
     }
     state.counters = {
-        {"cap", static_cast<double>(cap_)},         {"users", static_cast<double>(users())},
-        {"service_ms", 1e3 * to_seconds(kService)}, {"per_second", tasks / to_seconds(kWindow)},
-        {"wait_ms", 1e3 * waited / tasks},          {"peak", static_cast<double>(gauge_.peak())}};
+        {"cap", static_cast<double>(cap_)},          {"users", static_cast<double>(users())},
+        {"service_ms", 1e3 * to_seconds(kService)},  {"per_second", tasks / to_seconds(kWindow)},
+        {"wait_ms", 1e3 * waited / tasks},           {"cpu_busy", cpu_busy_},
+        {"peak", static_cast<double>(gauge_.peak())}};
   }
 
  private:
-  static constexpr Duration kWarmUp = std::chrono::milliseconds(600);
+  static constexpr Duration kWarmUp = std::chrono::milliseconds(300);
   static constexpr Duration kWindow = std::chrono::seconds(1);
 
   struct User {
@@ -101,7 +108,9 @@ class ClosedLoop {
 
   const size_t cap_;
   std::deque<User> users_;
+  Semaphore served_once_{0};
   Gauge gauge_;
+  double cpu_busy_ = 0;
   std::atomic<Deadline> opens_ = kNever;
   std::atomic<Deadline> closes_ = kNever;
 };

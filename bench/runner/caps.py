@@ -6,22 +6,23 @@ So throughput is min(n, users) / S, and each user waits users / throughput - S f
 
 from .lab import OURS, Lab, Server
 from .load import Request, fetch
-from .process import Failure, progress
+from .process import BusyMeter, Failure, progress
 from .table import Table
 
-COLUMNS = ["Cap", "n", "Users", "Tasks/s", "Predicted", "Cost %", "Wait ms", "Predicted wait", "Peak"]
+COLUMNS = ["Cap", "n", "Users", "Tasks/s", "Predicted", "Cost %", "Wait ms", "Predicted wait", "Peak",
+           "CPU busy %"]
 IN_PROCESS = {"cap_manager": "VirtualThreadManager(n)", "cap_semaphore": "Semaphore(n)",
               "cap_queue": "Queue workers per type", "cap_scheduler": "Scheduler execute_threads"}
 PLATFORM_THREADS = 200
 
 
 def add_row(table: Table, name: str, cap: int | None, users: int, service_ms: float, per_second: float,
-            wait_ms: float, peak: int) -> None:
+            wait_ms: float, peak: int, busy: float) -> None:
     running = min(cap or users, users)
     predicted = 1e3 * running / service_ms
     cost = 100 * (1 - per_second / predicted)
     table.add(name, cap, users, per_second, round(predicted), f"{cost:.1f}", wait_ms,
-              round(service_ms * (users / running - 1)), peak)
+              round(service_ms * (users / running - 1)), peak, round(100 * busy))
 
 
 def in_process(lab: Lab) -> Table:
@@ -30,7 +31,7 @@ def in_process(lab: Lab) -> Table:
     wanted = "^cap_.*/(10|100)/" if lab.quick else "^cap_"
     for run in lab.google_benchmark("caps_benchmark", lab.both_cores, f"--benchmark_filter={wanted}"):
         add_row(table, IN_PROCESS[run["name"].partition("/")[0]], int(run["cap"]), int(run["users"]),
-                run["service_ms"], run["per_second"], run["wait_ms"], int(run["peak"]))
+                run["service_ms"], run["per_second"], run["wait_ms"], int(run["peak"]), run["cpu_busy"])
     return table
 
 
@@ -47,9 +48,11 @@ def add_http_row(lab: Lab, table: Table, name: str, cap: int | None, users: int,
                  *arguments: str | int) -> None:
     progress(f"{name}, n = {cap}, {users} users")
     with lab.serve(OURS, *arguments, wide=True) as server:
+        meter = BusyMeter(lab.server_core)
         per_second, latency_ms = load(lab, server, f"{route}?ms={service_ms}", users)
+        busy = meter.share()
         peak = int(fetch(server, Request("/peak", r"\d+")))
-    add_row(table, name, cap, users, service_ms, per_second, latency_ms - service_ms, peak)
+    add_row(table, name, cap, users, service_ms, per_second, latency_ms - service_ms, peak, busy)
 
 
 def pool(lab: Lab) -> Table:

@@ -60,8 +60,20 @@ class Lab(contextlib.ExitStack):
         return self.build / ("bench" if (self.build / "bench" / name).exists() else "bin") / name
 
     @functools.cached_property
+    def _postgres(self) -> Child:
+        return self.enter_context(started([self.program("bench_database")], [self.load_core]))
+
+    @functools.cached_property
     def database(self) -> str:
-        return self.enter_context(started([self.program("bench_database")], [self.load_core])).read_line()
+        return self._postgres.read_line()
+
+    @contextlib.contextmanager
+    def database_on(self, cores: Cores) -> Iterator[None]:
+        self._postgres.move_to(cores)
+        try:
+            yield
+        finally:
+            self._postgres.move_to([self.load_core])
 
     def peers(self, *names: str) -> dict[str, toolchains.Peer]:
         """Those that can be built."""

@@ -18,19 +18,23 @@ class Work:
     targets: dict[str, Target]  # Our throughput, as a multiple of each peer's.
     seconds: int = 3
     p99_ms: Target | None = None
+    database_floats: bool = False
 
     def suits(self, server: Server) -> bool:
-        return server.name != "nginx" or self.request.path != "/db"
+        return server.name != "nginx" or self.request is not DB
 
 
+DB = Request("/db", r"item \d+")
+DB_TARGETS = {"Go": Target(1.7, 2), "Java": Target(3, 3)}
 WORKS = [
     Work("/plaintext", Request("/plaintext", "Hello, World!"),
          {"nginx": Target(1, 1.2), "Java": Target(2, 2)}),
     Work("/plaintext, pipelined 16 deep", Request("/plaintext", "Hello, World!", depth=16),
          {"Go": Target(8, 13.5)}),
-    Work("/db, pool of 10", Request("/db", r"item \d+"), {"Go": Target(1.7, 2), "Java": Target(3, 3)}),
+    Work("/db, PostgreSQL on either core", DB, DB_TARGETS, database_floats=True),
+    Work("/db, PostgreSQL on wrk's core", DB, DB_TARGETS),
     Work("/sleep?ms=100, 10,000 connections", Request("/sleep?ms=100", "slept", connections=10_000),
-         {"Go": Target(1.8, 2.2)}, seconds=6, p99_ms=Target(250, 250, less_is_better=True)),
+         {"Go": Target(1.8, 2.2)}, seconds=5, p99_ms=Target(250, 250, less_is_better=True)),
 ]
 
 
@@ -54,9 +58,10 @@ def measure(lab: Lab) -> list[Table]:
         for server in servers:
             warm_up(lab, server, works)
         for work in works:
-            seconds = work.seconds // (3 if lab.quick else 1)
-            medians = in_turn(lab, work.name, list(filter(work.suits, servers)),
-                              lambda server: wrk(lab, server, work.request, seconds), rates.samples)
+            seconds = work.seconds // (2 if lab.quick else 1)
+            with lab.database_on(lab.both_cores if work.database_floats else [lab.load_core]):
+                medians = in_turn(lab, work.name, list(filter(work.suits, servers)),
+                                  lambda server: wrk(lab, server, work.request, seconds), rates.samples)
             for name, trial in medians.items():
                 # wrk times a pipelined batch as a whole, and then its percentiles mean nothing.
                 p99_ms = trial.p99_ms if work.request.depth == 1 else None

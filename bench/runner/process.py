@@ -57,6 +57,16 @@ class Child:
             if self.cpu_seconds() == before:
                 return
 
+    def move_to(self, cores: Cores) -> None:
+        """With all its descendants."""
+        pending = [self.process.pid]
+        while pending:
+            pid = pending.pop()
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # It has just ended.
+                os.sched_setaffinity(pid, cores)
+                for task in pathlib.Path(f"/proc/{pid}/task").iterdir():
+                    pending += map(int, (task / "children").read_text().split())
+
     def read_line(self) -> str:
         assert self.process.stdout is not None
         if not (line := self.process.stdout.readline()):
