@@ -1,6 +1,9 @@
 #include "jobs/batch_table.h"
 
+#include <algorithm>
 #include <array>
+
+#include "eleventh/threads/this_thread.h"
 
 namespace eleventh::detail {
 namespace {
@@ -12,6 +15,36 @@ constexpr std::array<std::string_view, 1> kMigrations{R"sql(
     run bigint,
     stale_at timestamptz
   );
+
+  create function eleventh_change_batches(
+    kinds text[], names text[], tokens bigint[], slots bigint[], ended bigint[], stale_after float8)
+  returns setof bigint
+  language plpgsql
+  set enable_seqscan = off set jit = off
+  as $$
+  declare
+    change record;
+    fresh_until timestamptz := now() + stale_after * interval '1 second';
+  begin
+    for change in select * from unnest(kinds, names, tokens, slots, ended) as c(kind, name, run, slot, ended) loop
+      if change.kind = 'claim' then
+        insert into eleventh_batches as b
+          values (change.name, timestamptz 'epoch' + change.slot * interval '1 microsecond', change.run, fresh_until)
+          on conflict (name) do update
+          set settled_until = excluded.settled_until, run = change.run, stale_at = fresh_until
+          where b.run in (change.run, change.ended)
+            or (b.settled_until < excluded.settled_until and (b.run is null or b.stale_at < now()));
+      elsif change.kind = 'alive' then
+        update eleventh_batches set stale_at = fresh_until where name = change.name and run = change.run;
+      else
+        update eleventh_batches set settled_until = greatest(settled_until, now()), run = null, stale_at = null
+          where name = change.name and run = change.run;
+      end if;
+      if found then
+        return next change.run;
+      end if;
+    end loop;
+  end $$;
 )sql"};
 
 Instant::duration steady_now() {
@@ -25,35 +58,54 @@ BatchTable::BatchTable(Pool& pool, Duration stale_after)
   migrate(pool, "scheduler", kMigrations);
 }
 
-bool BatchTable::claim(const std::string& batch, Instant slot, int64_t token, int64_t ended) {
-  const Result claimed = pool_->query(
-      "insert into eleventh_batches as old values "
-      "($1, timestamptz 'epoch' + $2 * interval '1 microsecond', $3, now() + $4 * interval '1 second') "
-      "on conflict (name) do update "
-      "set settled_until = excluded.settled_until, run = excluded.run, stale_at = excluded.stale_at "
-      "where old.run in ($3, $5) "
-      "or (old.settled_until < excluded.settled_until and (old.run is null or old.stale_at < now()))",
-      batch, slot.time_since_epoch().count(), token, to_seconds(stale_after_), ended);
-  return claimed.affected() > 0;
+bool BatchTable::claim(const Run& run, Instant slot, int64_t ended) {
+  const auto trip = apply({{"claim", run.batch, run.token, slot.time_since_epoch().count(), ended}});
+  return std::ranges::binary_search(trip->applied, run.token);
 }
 
-std::vector<int64_t> BatchTable::heartbeat(const std::vector<int64_t>& tokens) {
-  std::vector<int64_t> held;
-  for (const Row& row : pool_->query(
-           "update eleventh_batches set stale_at = now() + $2 * interval '1 second' where run = any($1) "
-           "returning run",
-           tokens, to_seconds(stale_after_))) {
-    held.push_back(row.get<int64_t>(0));
+std::vector<int64_t> BatchTable::heartbeat(const std::vector<Run>& runs) {
+  std::vector<Change> changes;
+  changes.reserve(runs.size());
+  for (const Run& run : runs) changes.push_back({"alive", run.batch, run.token});
+  return apply(changes)->applied;
+}
+
+void BatchTable::finish(const Run& run) { apply({{"finish", run.batch, run.token}}); }
+
+// The first to get its turn sends for all who have come meanwhile.
+std::shared_ptr<const BatchTable::RoundTrip> BatchTable::apply(const std::vector<Change>& changes) {
+  const CancelShield shield;
+  std::unique_lock boarding(boarding_);
+  const std::shared_ptr<RoundTrip> trip = next_trip_;
+  trip->changes.insert(trip->changes.end(), changes.begin(), changes.end());
+  boarding.unlock();
+
+  const std::lock_guard turn(sending_);
+  if (!std::exchange(trip->sent, true)) {
+    boarding.lock();
+    next_trip_ = std::make_shared<RoundTrip>();
+    boarding.unlock();
+    try {
+      send(*trip);
+    } catch (...) {
+      trip->error = std::current_exception();
+    }
   }
-  return held;
+  if (trip->error) std::rethrow_exception(trip->error);
+  return trip;
 }
 
-void BatchTable::finish(int64_t token) {
-  pool_->query(
-      "update eleventh_batches set settled_until = greatest(settled_until, now()), run = null, stale_at = "
-      "null "
-      "where run = $1",
-      token);
+void BatchTable::send(RoundTrip& trip) {
+  std::vector<Change>& changes = trip.changes;
+  std::ranges::sort(changes, {}, &Change::batch);  // All processes lock rows in one order.
+  for (const Row& row :
+       pool_->query("select eleventh_change_batches($1, $2, $3, $4, $5, $6)", column(changes, &Change::kind),
+                    column(changes, &Change::batch), column(changes, &Change::token),
+                    column(changes, &Change::slot_microseconds), column(changes, &Change::ended),
+                    to_seconds(stale_after_))) {
+    trip.applied.push_back(row.get<int64_t>(0));
+  }
+  std::ranges::sort(trip.applied);
 }
 
 void BatchTable::read_clock() {

@@ -72,15 +72,6 @@ constexpr std::array<std::string_view, 1> kMigrations{R"sql(
 constexpr std::array kKindNames{"done", "alive", "failed", "not_run"};
 constexpr size_t kLongestError = 64UL << 10;
 
-// One field of each element, as an array parameter.
-template <class Element, class Field>
-Parameter column(const std::vector<Element>& elements, Field field) {
-  std::vector<std::decay_t<std::invoke_result_t<Field, const Element&>>> values;
-  values.reserve(elements.size());
-  for (const Element& element : elements) values.push_back(std::invoke(field, element));
-  return values;
-}
-
 std::optional<double> seconds_until_due(const Report& report) {
   return report.due_in ? std::optional(to_seconds(*report.due_in)) : std::nullopt;
 }

@@ -99,7 +99,7 @@ void SchedulerCore::launch(Entry& entry) {
 
 // The permit comes first, so that a process with none to spare leaves the slot to the others.
 void SchedulerCore::run(Entry& entry) {
-  const Permit permit(permits_);
+  std::optional<Permit> permit(permits_);
   const int64_t token = new_claim_token();
   const std::optional<Instant> slot = claim(entry, token);
   if (!slot) return;
@@ -108,6 +108,7 @@ void SchedulerCore::run(Entry& entry) {
     const Context context(activity);
     entry.batch(*slot);
   });
+  permit.reset();
   finish(entry, token);
 }
 
@@ -120,7 +121,7 @@ std::optional<Instant> SchedulerCore::claim(Entry& entry, int64_t token) {
     const Instant slot = entry.due;
     lock.unlock();
     try {
-      if (!table_.claim(entry.name, slot, token, ended)) break;
+      if (!table_.claim({entry.name, token}, slot, ended)) break;
       outage.succeeded();
       lock.lock();
       entry.token = token;
@@ -136,11 +137,10 @@ std::optional<Instant> SchedulerCore::claim(Entry& entry, int64_t token) {
 
 // If this fails, other processes skip the batch until the run has gone stale.
 void SchedulerCore::finish(Entry& entry, int64_t token) {
-  const CancelShield shield;
   std::unique_lock lock(mutex_);
   entry.token = 0;
   lock.unlock();
-  run_logged("recording the end of the batch " + entry.name, [&] { table_.finish(token); });
+  run_logged("recording the end of the batch " + entry.name, [&] { table_.finish({entry.name, token}); });
 }
 
 void SchedulerCore::keep_heartbeat() {
@@ -159,18 +159,20 @@ void SchedulerCore::keep_heartbeat() {
 }
 
 void SchedulerCore::beat() {
-  std::vector<int64_t> tokens;
+  std::vector<Run> runs;
   std::unique_lock lock(mutex_);
   for (const auto& [name, entry] : entries_) {
-    if (entry.token != 0) tokens.push_back(entry.token);
+    if (entry.token != 0) runs.push_back({name, entry.token});
   }
-  if (tokens.empty()) return;
+  if (runs.empty()) return;
   lock.unlock();
-  for (const int64_t held : table_.heartbeat(tokens)) std::erase(tokens, held);
+  const std::vector<int64_t> held = table_.heartbeat(runs);
   lock.lock();
-  for (auto& [name, entry] : entries_) {
-    if (std::ranges::find(tokens, entry.token) == tokens.end()) continue;
-    log(LogLevel::warning, "another process took the batch " + name + " for dead, so it is cancelled here");
+  for (const Run& run : runs) {
+    Entry& entry = entries_.at(run.batch);
+    if (entry.token != run.token || std::ranges::binary_search(held, run.token)) continue;
+    log(LogLevel::warning,
+        "another process took the batch " + run.batch + " for dead, so it is cancelled here");
     entry.token = 0;
     entry.thread.cancel();
   }

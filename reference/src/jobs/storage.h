@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "eleventh/db/pool.h"
 
@@ -40,6 +42,15 @@ class Outage {
   const std::string work_;
   Duration pause_{};
 };
+
+// One field of each element, as an array parameter.
+template <class Element, class Field>
+Parameter column(const std::vector<Element>& elements, Field field) {
+  std::vector<std::decay_t<std::invoke_result_t<Field, const Element&>>> values;
+  values.reserve(elements.size());
+  for (const Element& element : elements) values.push_back(std::invoke(field, element));
+  return values;
+}
 
 // Tells one claim from all others, in any process. Never 0.
 int64_t new_claim_token();
