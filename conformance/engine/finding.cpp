@@ -31,8 +31,8 @@ Finding shrunk(const Finding& finding, Lab& lab, Duration patience) {
   const auto started = Clock::now();
   auto smallest = finding;
   minimise(*finding.property, finding.input, [&](const Case& input) {
-    // Until shrinking has settled which rule is broken, it gets more time.
-    const int budgets = smallest.violation.blame.candidates().size() > 1 ? 4 : 1;
+    // A whole app gets more time, and so does a case in which the broken rule is not settled yet.
+    const int budgets = finding.property->fast || smallest.violation.blame.candidates().size() > 1 ? 4 : 1;
     if (since(started) > lab.timing().shrinking() * budgets) {
       return false;
     }
