@@ -37,10 +37,11 @@ endif()
 
 # Gives a target the project's warnings, ELEVENTH_VERSION, and the repository as its include root.
 function(eleventh_target target)
-  # GCC 12 reports -Wrestrict and -Wmaybe-uninitialized inside std::string and std::optional.
+  # GCC 12 reports -Wrestrict and -Wmaybe-uninitialized inside std::string and std::optional, and
+  # Clang a deprecation inside libstdc++ 12's std::stable_sort.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wnon-virtual-dtor
     -Wno-missing-field-initializers "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>"
-    $<$<BOOL:${ELEVENTH_WERROR}>:-Werror>)
+    $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations> $<$<BOOL:${ELEVENTH_WERROR}>:-Werror>)
   target_compile_definitions(${target} PRIVATE ELEVENTH_VERSION="${PROJECT_VERSION}")
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}")
 endfunction()

@@ -20,9 +20,7 @@ void PgConnection::run_convoy(std::span<Rider* const> riders) noexcept {
     send_convoy(statement.name, riders);
     flush(statement_deadline(started));
     for (; answered < riders.size(); ++answered) {
-      const Deadline deadline = statement_deadline(Clock::now());
-      OwnedResult answer = read_results(deadline);
-      next_result(deadline);  // The sync, which says that the statement's transaction has ended.
+      OwnedResult answer = read_through_sync(statement_deadline(Clock::now()));
       Rider& rider = *riders[answered];
       try {
         rider.result = checked(std::move(answer));
@@ -40,6 +38,18 @@ void PgConnection::run_convoy(std::span<Rider* const> riders) noexcept {
       rider->error = std::make_exception_ptr(DatabaseUnavailable(cause.what()));
       rider->done.set();
     }
+  }
+}
+
+// The statement's transaction commits at its sync, so an error can still follow its rows.
+PgConnection::OwnedResult PgConnection::read_through_sync(Deadline deadline) {
+  OwnedResult answer = read_results(deadline);
+  while (true) {
+    OwnedResult next = next_result(deadline);
+    if (!next) fail_lost();
+    if (PQresultStatus(next.get()) == PGRES_PIPELINE_SYNC) return answer;
+    answer = std::move(next);
+    read_results(deadline);
   }
 }
 

@@ -4,11 +4,11 @@
 #include <poll.h>
 
 #include <boost/container/small_vector.hpp>
-#include <thread>
 
 #include "eleventh/threads/log.h"
 #include "eleventh/threads/offload.h"
 #include "eleventh/threads/this_thread.h"
+#include "threads/abandonable.h"
 #include "threads/thread.h"
 
 namespace eleventh::detail {
@@ -74,8 +74,11 @@ void PgConnection::check_url(const std::string& url) {
   }
 }
 
-PgConnection::PgConnection(const PoolOptions& options)
-    : options_(options), handle_(offload([&] { return connect(options); }), PQfinish) {
+PgConnection::PgConnection(const PoolOptions& options, std::atomic<uint64_t>& schema_epoch)
+    : options_(options),
+      handle_(offload([&] { return connect(options); }), PQfinish),
+      schema_epoch_(schema_epoch),
+      prepared_in_epoch_(schema_epoch) {
   if (PQstatus(handle_.get()) != CONNECTION_OK || PQsetnonblocking(handle_.get(), 1) != 0) {
     throw DatabaseUnavailable("cannot connect to the database: " + first_line(PQerrorMessage(handle_.get())));
   }
@@ -102,12 +105,13 @@ bool PgConnection::hung_up() {
 }
 
 Result PgConnection::query(std::string_view sql, Parameters parameters) {
-  if (const auto known = prepared_.find(sql); known != prepared_.end()) {
+  if (const auto known = prepared_.find(sql);
+      known != prepared_.end() && prepared_in_epoch_ == schema_epoch_) {
     try {
       return execute(known->second, parameters);
     } catch (const DatabaseError& error) {
       if (!is_stale_statement(error)) throw;
-      prepared_.erase(known);
+      ++schema_epoch_;
       if (in_transaction()) throw;
     }
   }
@@ -116,7 +120,10 @@ Result PgConnection::query(std::string_view sql, Parameters parameters) {
 }
 
 PgConnection::Prepared& PgConnection::prepare(std::string_view sql) {
-  if (prepared_.size() >= options_.prepared_statements && !(in_transaction() && transaction_failed())) {
+  const bool start_over =
+      prepared_.size() >= options_.prepared_statements || prepared_in_epoch_ != schema_epoch_;
+  if (start_over && !(in_transaction() && transaction_failed())) {
+    prepared_in_epoch_ = schema_epoch_;
     prepared_.clear();
     script("deallocate all");
   }
@@ -130,7 +137,7 @@ Result PgConnection::execute(Prepared& statement, Parameters parameters) {
   const Deadline started = Clock::now();
   try {
     Result result = round_trip([&] { return send_prepared(statement.name, parameters); });
-    // Writes wait for locks and for the disk, so they never earn a record.
+    // Inserts, updates and deletes often wait for locks and for the disk, so they never earn a record.
     if (std::string_view(PQcmdStatus(result.native_handle())).starts_with("SELECT")) {
       statement.speed.note_trip(1, started, Clock::now());
     }
@@ -251,14 +258,16 @@ PgConnection::OwnedResult PgConnection::read_results(Deadline deadline) {
   return last;
 }
 
-// PQcancel blocks without limit on a frozen server, so it gets a thread that nobody has to wait for.
+// PQcancel blocks without limit on a frozen server. The event is set only if the server has taken the
+// request.
 std::shared_ptr<Event> PgConnection::request_cancel() noexcept {
   auto delivered = std::make_shared<Event>();
   run_logged("cancelling a statement", [&] {
-    std::thread([delivered, request = std::shared_ptr<PGcancel>(PQgetCancel(handle_.get()), PQfreeCancel)] {
-      std::array<char, 256> ignored{};
-      if (PQcancel(request.get(), ignored.data(), ignored.size()) != 0) delivered->set();
-    }).detach();
+    start_abandonable(
+        [delivered, request = std::shared_ptr<PGcancel>(PQgetCancel(handle_.get()), PQfreeCancel)] {
+          std::array<char, 256> ignored{};
+          if (PQcancel(request.get(), ignored.data(), ignored.size()) != 0) delivered->set();
+        });
   });
   return delivered;
 }

@@ -24,7 +24,8 @@ class PgConnection {
   // Throws std::invalid_argument, with a message that repeats nothing of the URL.
   static void check_url(const std::string& url);
 
-  explicit PgConnection(const PoolOptions& options);
+  // `schema_epoch` is shared by a pool: when one connection finds a stale statement, all prepare theirs anew.
+  PgConnection(const PoolOptions& options, std::atomic<uint64_t>& schema_epoch);
 
   Result query(std::string_view sql, Parameters parameters);
   Result query_unprepared(const std::string& sql, Parameters parameters);
@@ -71,6 +72,7 @@ class PgConnection {
   void flush(Deadline deadline);
   OwnedResult next_result(Deadline deadline);
   OwnedResult read_results(Deadline deadline);
+  OwnedResult read_through_sync(Deadline deadline);
   Result checked(OwnedResult answer);
   std::shared_ptr<Event> request_cancel() noexcept;
   void abandon_statement() noexcept;
@@ -81,6 +83,8 @@ class PgConnection {
   std::unique_ptr<PGconn, decltype(&PQfinish)> handle_;
   std::unique_ptr<Descriptor> descriptor_;  // A duplicate, as libpq closes its own when it likes.
   std::unordered_map<std::string, Prepared, Hash, std::equal_to<>> prepared_;
+  std::atomic<uint64_t>& schema_epoch_;
+  uint64_t prepared_in_epoch_;
   size_t statements_named_ = 0;
   bool ahead_ = false;
   bool broken_ = false;

@@ -188,7 +188,7 @@ Lease::Lease(Slots& slots, Rider* rider) : slots_(slots), slot_(slots.acquire(wa
   if (connection && !waited_ && connection->hung_up()) connection.reset();
   if (connection) return;
   try {
-    connection = std::make_unique<PgConnection>(slots.options());
+    connection = std::make_unique<PgConnection>(slots.options(), slots.schema_epoch_);
   } catch (...) {
     slots.release(*slot_);
     throw;

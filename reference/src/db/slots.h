@@ -53,6 +53,7 @@ class Slots {
   WaitQueue waiters_;
   bool closed_ = false;
   Deadline next_report_;
+  std::atomic<uint64_t> schema_epoch_ = 0;
   std::atomic<uint64_t> timeouts_ = 0;
   DurationHistogram waits_;
   MetricsSource metrics_;

@@ -1,5 +1,7 @@
 #include "http/connection.h"
 
+#include <sys/socket.h>
+
 #include <system_error>
 
 #include "eleventh/threads/this_thread.h"
@@ -76,6 +78,12 @@ void Connection::shrink() {
 }
 
 void Connection::linger() noexcept {
+  if (body_open && !http11) {
+    // Without chunks, only a reset tells a failed body from a whole one.
+    const ::linger reset{.l_onoff = 1, .l_linger = 0};
+    setsockopt(socket.descriptor().fd(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+    return;
+  }
   try {
     flush();
     if (client_is_done && input.empty()) return;

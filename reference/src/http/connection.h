@@ -46,6 +46,7 @@ class Connection final : public ParkHook {
   // Sends what the socket takes at once; never throws.
   void try_flush() noexcept;
   bool broken() const { return broken_; }
+  bool reusable() const { return keep_alive && !body_open && !broken_; }
   // Frees the memory that a busy connection keeps for speed, before a long wait.
   void shrink();
 
@@ -66,6 +67,7 @@ class Connection final : public ParkHook {
   bool http11 = true;
   bool head_only = false;
   bool keep_alive = true;
+  bool body_open = false;       // A streamed body has begun and not ended.
   bool client_is_done = false;  // It asked for the close itself, so no more input will come.
 
  private:

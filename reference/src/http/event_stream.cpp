@@ -154,7 +154,6 @@ void Exchange::events(const std::function<void(EventStream&)>& produce) {
 void Exchange::events(const EventStreamOptions& options, const std::function<void(EventStream&)>& produce) {
   stage_.begin_send();
   if (!send_head(connection_, response_, options.retry)) return;
-  const bool keep_alive = std::exchange(connection_.keep_alive, false);
   {
     OpenStream stream(connection_, options);
     try {
@@ -166,7 +165,6 @@ void Exchange::events(const EventStreamOptions& options, const std::function<voi
   try {
     detail::end_stream(connection_);
     connection_.flush();
-    connection_.keep_alive = keep_alive;
   } catch (const ClientGone&) {
     // That is how most streams end.
   }

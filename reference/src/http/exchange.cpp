@@ -49,11 +49,9 @@ void Exchange::redirect(std::string_view location, int status) {
 void Exchange::stream(const std::function<void(BodyWriter&)>& write) {
   stage_.begin_send();
   if (detail::begin_stream(connection_, response_)) {
-    const bool keep_alive = std::exchange(connection_.keep_alive, false);
     BodyWriter writer(connection_);
     write(writer);
     detail::end_stream(connection_);
-    connection_.keep_alive = keep_alive;
   }
   connection_.flush();
 }

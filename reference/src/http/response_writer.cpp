@@ -100,7 +100,8 @@ bool begin_stream(Connection& connection, const Response& response) {
   append_head(connection, response);
   const bool content = has_content(response.status());
   connection.output.append(connection.http11 && content ? "Transfer-Encoding: chunked\r\n\r\n" : "\r\n");
-  return content && !connection.head_only;
+  connection.body_open = content && !connection.head_only;
+  return connection.body_open;
 }
 
 void append_chunk(Connection& connection, std::string_view bytes) {
@@ -114,6 +115,7 @@ void append_chunk(Connection& connection, std::string_view bytes) {
 }
 
 void end_stream(Connection& connection) {
+  connection.body_open = false;
   if (connection.http11) connection.output.append("0\r\n\r\n");
 }
 

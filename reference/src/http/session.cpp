@@ -31,7 +31,7 @@ Session::~Session() {
 void Session::serve() noexcept {
   const Override hook(thread_.park_hook, &connection_);
   try {
-    for (bool first = true; connection_.keep_alive && !connection_.broken(); first = false) {
+    for (bool first = true; connection_.reusable(); first = false) {
       const Next next = await_request(first);
       if (next == Next::close) return;
       if (!read_request(next)) break;

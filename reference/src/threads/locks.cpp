@@ -22,7 +22,6 @@ void Mutex::lock() {
   if (take_if_free(&Thread::current())) return;
   const CancelShield shield;
   waiters_.wait(lock, "a mutex");
-  depth_ = 1;
 }
 
 bool Mutex::try_lock() {
@@ -34,17 +33,24 @@ void Mutex::require_owner() const {
   if (owner_ != &Thread::current()) throw std::logic_error("this thread does not hold the mutex");
 }
 
+// The next owner holds it from this moment, and not only once it has woken: its park hook may try the lock.
+void Mutex::pass_on() {
+  owner_ = waiters_.wake_one();
+  depth_ = owner_ != nullptr ? 1 : 0;
+}
+
 void Mutex::unlock() {
   const std::lock_guard lock(state_);
   require_owner();
-  if (--depth_ == 0) owner_ = waiters_.wake_one();
+  if (--depth_ == 0) pass_on();
 }
 
 size_t Mutex::release_all() {
   const std::lock_guard lock(state_);
   require_owner();
-  owner_ = waiters_.wake_one();
-  return std::exchange(depth_, 0);
+  const size_t depth = depth_;
+  pass_on();
+  return depth;
 }
 
 void Mutex::reacquire(size_t depth) {

@@ -1,5 +1,6 @@
 #include "eleventh/threads/task_group.h"
 
+#include "eleventh/threads/log.h"
 #include "eleventh/threads/this_thread.h"
 #include "threads/thread.h"
 
@@ -23,9 +24,19 @@ TaskGroup::~TaskGroup() {
     // The tasks have ended, and the owner's next cancellation point will throw again.
   }
   timer_.cancel();
+  for (const auto& member : members_) {
+    if (!member->outcome->thrown || member->outcome->noticed) continue;
+    run_logged("a task of a group", [&] {
+      try {
+        std::rethrow_exception(member->outcome->thrown);
+      } catch (const Cancelled&) {
+        // An orderly end.
+      }
+    });
+  }
 }
 
-void TaskGroup::start(std::shared_ptr<void> outcome, Task task) {
+void TaskGroup::start(std::shared_ptr<const detail::Failure> outcome, Task task) {
   const std::lock_guard lock(state_);
   VirtualThread thread("task", [this, activity = std::string(Thread::current().activity),
                                 cancelled = cancelled_, task = std::move(task)]() mutable {
@@ -35,6 +46,7 @@ void TaskGroup::start(std::shared_ptr<void> outcome, Task task) {
     if (cancelled) self.cancel();
     task();
   });
+  timed_out_ = timed_out_ || overdue_;
   members_.push_back(std::make_unique<Member>(Member{std::move(outcome), std::move(thread)}));
 }
 
@@ -64,6 +76,7 @@ bool TaskGroup::join() {
 void TaskGroup::cancel(bool by_timeout) {
   const std::lock_guard lock(state_);
   if (std::exchange(cancelled_, true)) return;
+  overdue_ = by_timeout;
   for (size_t i = joined_; i < members_.size(); ++i) {
     if (by_timeout && !members_[i]->thread.finished()) timed_out_ = true;
     members_[i]->thread.cancel();

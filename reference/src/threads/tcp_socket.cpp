@@ -32,8 +32,8 @@ int finish_connecting(detail::Descriptor& descriptor, Deadline deadline) {
 }  // namespace
 
 TcpSocket TcpSocket::connect(const std::string& host, uint16_t port, Duration timeout) {
-  const detail::Addresses addresses = detail::resolve(host, port);
   const Deadline deadline = deadline_after(timeout);
+  const detail::Addresses addresses = detail::resolve(host, port, deadline);
   int error = 0;
   for (const addrinfo* address = addresses.get(); address != nullptr; address = address->ai_next) {
     const int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);

@@ -24,19 +24,18 @@ TEST(SpeedRecord, AStatementMustProveQuickAndASlowTripBansIt) {
 class Convoys : public Database {
  protected:
   static constexpr int kWaiters = 12;
-  static constexpr const char* kSql = "select 100 / $1::int, txid_current(), * from notes";
 
   Convoys() { observer_.query("insert into notes values (1)"); }
 
   // The whole queue leaves at once behind a slot that comes free, and `meanwhile` runs just before that.
   std::vector<Outcome<Row>> queue_up(const std::function<void()>& meanwhile = [] {}) {
-    for (int i = 0; i < 200; ++i) pool_.query(kSql, 1);
+    for (int i = 0; i < 200; ++i) pool_.query(sql_, 1);
     std::vector<Outcome<Row>> outcomes(kWaiters);
     TaskGroup group;
     Transaction hold = pool_.begin();
     for (int i = 0; i < kWaiters; ++i) {
       group.spawn([&, i] {
-        const auto ask = [&] { return pool_.query(kSql, i - 2).one(); };
+        const auto ask = [&] { return pool_.query(sql_, i - 2).one(); };
         outcomes[i].capture(ask);
       });
       eventually([&] { return pool_.stats().waiting > static_cast<size_t>(i); });
@@ -47,6 +46,7 @@ class Convoys : public Database {
     return outcomes;
   }
 
+  std::string sql_ = "select 100 / $1::int, txid_current(), * from notes";
   launch::FaultyLink link_{postgres().port()};
   Pool pool_{{.url = postgres().url_via(link_.port()), .size = 1, .shutdown = &shutdown_}};
 };
@@ -81,6 +81,20 @@ TEST_F(Convoys, ALostConnectionFailsThoseAboardAndNobodyElse) {
     return !outcomes[1].ok();
   }));
   EXPECT_EQ(pool_.stats().in_use, 0);
+}
+
+TEST_F(Convoys, ACommitThatFailsAfterTheRowsIsThatRidersErrorAlone) {
+  observer_.script("create table links (note int references notes deferrable initially deferred)");
+  sql_ = "with added as (insert into links values (case $1::int when 0 then 404 else 1 end)) select $1::int";
+  std::vector<Outcome<Row>> outcomes = queue_up();
+  for (int i = 0; i < kWaiters; ++i) {
+    if (i == 2) {
+      EXPECT_THAT([&] { outcomes[i].get(); }, ThrowsMessage<DatabaseError>(HasSubstr("foreign key")));
+    } else {
+      EXPECT_EQ(outcomes[i].get().get<int>(0), i - 2);
+    }
+  }
+  observer_.script("drop table links");
 }
 
 }  // namespace

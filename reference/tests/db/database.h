@@ -14,7 +14,9 @@ class Database : public testing::Test {
     return instance;
   }
 
-  Database() { observer_.script("drop table if exists notes; create table notes (id int primary key)"); }
+  Database() {
+    observer_.script("drop table if exists notes cascade; create table notes (id int primary key)");
+  }
 
   PoolOptions options(size_t size) {
     return {.url = postgres().url(), .size = size, .application_name = "subject", .shutdown = &shutdown_};

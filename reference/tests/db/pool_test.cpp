@@ -154,5 +154,24 @@ TEST_F(Transactions, OneLeftOpenEndsWithItsContextOrThread) {
   EXPECT_THAT(log_.text(), HasSubstr("GET /leak left a transaction"));
 }
 
+TEST_F(Transactions, AMigrationFailsOneAndNotOneOnEachConnection) {
+  Pool pool(options(2));
+  const auto on_both_connections = [&] {
+    int failures = 0;
+    const auto read = [&] {
+      Transaction transaction = pool.begin();
+      failures += run_logged("reading", [&] { pool.query("select * from notes"); }) ? 0 : 1;
+      return transaction;
+    };
+    const Transaction first = read();
+    on_virtual_thread([&] { read().rollback(); });
+    return failures;
+  };
+  EXPECT_EQ(on_both_connections(), 0);
+  observer_.script("alter table notes add more int");
+  EXPECT_EQ(on_both_connections(), 1);
+  EXPECT_EQ(on_both_connections(), 0);
+}
+
 }  // namespace
 }  // namespace eleventh

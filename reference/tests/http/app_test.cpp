@@ -59,11 +59,12 @@ TEST_F(Apps, QueriesAndCookiesAreDecodedAndTyped) {
     const Request& request = x.request();
     EXPECT_THAT(request.query_values("a b"), ElementsAre("1&2", "", "100%", "%4"));
     EXPECT_EQ(request.query("missing"), std::nullopt);
+    EXPECT_THROW(request.query<double>("amount"), StatusError);
     EXPECT_EQ(request.cookie("id"), "a=b");
     EXPECT_EQ(x.client_address(), "127.0.0.1");
     x.send(std::to_string(*request.query<uint8_t>("n") + 1));
   });
-  const std::string target = "GET /?a+b=1%262&a%20b&a+b=100%&a+b=%4&n=";
+  const std::string target = "GET /?amount=nan&a+b=1%262&a%20b&a+b=100%&a+b=%4&n=";
   EXPECT_EQ(call(target + "%341", "Cookie: xid=1; id=a=b\r\n").body, "42");
   EXPECT_EQ(call(target + "256", "Cookie: id=a=b\r\n").status, 400);
 }

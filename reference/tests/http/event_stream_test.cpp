@@ -102,15 +102,15 @@ TEST_P(EventStreams, OtherThreadsMaySend) {
   options_.events.keep_alive = 1ms;
   serve([](EventStream& stream) {
     TaskGroup group;
-    for (int i = 0; i < 4; ++i) {
-      group.spawn([&] {
-        for (int n = 0; n < 100; ++n) stream.send("whole");
-      });
-    }
+    const auto send_many = [&] {
+      for (int n = 0; n < 2000; ++n) stream.send("whole");
+    };
+    for (int i = 0; i < 3; ++i) group.spawn(send_many);
+    send_many();
   });
   Wire wire(port());
   wire.request("GET /");
-  for (int i = 0; i < 400; ++i)
+  for (int i = 0; i < 8000; ++i)
     ASSERT_THAT(wire.read_through("whole\n\n\r\n"), HasSubstr("d\r\ndata: whole\n\n\r\n"));
 }
 

@@ -167,6 +167,9 @@ TEST_F(Framing, AStreamThatFailsIsCutAndNeverLooksComplete) {
     });
   });
   EXPECT_THAT(Wire(port()).request("GET /stream").read_to_end(), EndsWith("4\r\nhalf\r\n"));
+  Wire unchunked(port());
+  unchunked.send("GET /stream HTTP/1.0\r\n\r\n").read_to_end();
+  EXPECT_TRUE(unchunked.was_reset);
 }
 
 TEST_F(Framing, AClientThatHalfClosesGetsItsResponseButHalfABodyIsRefused) {

@@ -86,14 +86,16 @@ class Wire {
   }
 
   bool connected;
+  bool was_reset = false;
   size_t read_size = 65536;
 
  private:
   bool receive() {
     std::array<char, 65536> buffer;
     const ssize_t size = TEMP_FAILURE_RETRY(recv(fd_, buffer.data(), read_size, 0));
-    EXPECT_FALSE(size < 0 && errno == EAGAIN) << "the server fell silent";
+    was_reset = was_reset || (size < 0 && errno == ECONNRESET);
     if (size > 0) pending_.append(buffer.data(), size);
+    EXPECT_FALSE(size < 0 && errno == EAGAIN) << "the server fell silent";
     return size > 0;
   }
 

@@ -67,5 +67,12 @@ TEST(DevRunner, SwapsTheAppWhenItIsRebuiltAndKeepsItIfTheNewOneWillNotLoad) {
               AllOf(HasSubstr("stopped one"), HasSubstr("stopped two"), Not(HasSubstr("left"))));
 }
 
+TEST(DevRunner, NamesAThreadThatWasLeftRunningAndStillExits) {
+  launch::Process runner({DEV_PROGRAM, APP_ONE, "--server.port=0", "--app.leak=yes"});
+  announced_port(runner);
+  EXPECT_EQ(runner.stop(kPatience), 0);
+  EXPECT_THAT(runner.error_output(), HasSubstr("left 'forgotten' running"));
+}
+
 }  // namespace
 }  // namespace eleventh

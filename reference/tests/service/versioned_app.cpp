@@ -1,11 +1,11 @@
 // Built twice, for the test of eleventh-dev.
 
-#include <eleventh/service/service.h>
-#include <eleventh/threads/log.h>
+#include <eleventh/eleventh.h>
 
 using namespace eleventh;
 
-void eleventh_app(App& app, Generation& /*parts*/, const Settings& /*settings*/) {
+void eleventh_app(App& app, Generation& /*parts*/, const Settings& settings) {
+  if (settings.app.contains("leak")) spawn("forgotten", [] { this_thread::sleep_for(kForever); });
   Shutdown::global().add("worker", [] { log(LogLevel::info, "stopped " APP_VERSION); });
   app.get("/", [](Exchange& /*exchange*/) { Exchange::current().send(APP_VERSION); });
 }

@@ -197,5 +197,17 @@ TEST_P(Threads, CancellingTheOwnerEndsItsTasksFirst) {
   EXPECT_EQ(journal.text(), "task owner");
 }
 
+TEST_P(Threads, AGroupLogsOnlyTheFailuresThatNobodyLookedAt) {
+  const CapturedLog log;
+  {
+    TaskGroup group;
+    group.spawn([] { throw std::runtime_error("unseen"); });
+    auto& handled = group.spawn([] { throw std::runtime_error("handled"); });
+    group.join();
+    EXPECT_FALSE(handled.ok());
+  }
+  EXPECT_EQ(log.text(), "a task of a group failed: unseen");
+}
+
 }  // namespace
 }  // namespace eleventh

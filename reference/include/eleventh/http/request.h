@@ -2,6 +2,7 @@
 #pragma once
 
 #include <charconv>
+#include <cmath>
 #include <optional>
 #include <span>
 #include <string>
@@ -70,7 +71,7 @@ class Request {
     if constexpr (std::is_arithmetic_v<T>) {
       T value{};
       const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-      if (error != std::errc() || end != text.data() + text.size()) {
+      if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(value)) {
         throw StatusError(400, "'" + std::string(name) + "' is not a number in range");
       }
       return value;

@@ -24,6 +24,7 @@ class Mutex {
   friend class ConditionVariable;
   bool take_if_free(detail::Thread* self);
   void require_owner() const;
+  void pass_on();
   // Gives up every level of the lock, and returns how many there were.
   size_t release_all();
   void reacquire(size_t depth);

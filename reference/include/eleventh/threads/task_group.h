@@ -28,16 +28,17 @@ class TaskGroup {
  public:
   explicit TaskGroup(TaskGroupOptions options = {});
   // Waits for every task, after cancelling them if the owner is unwinding or is cancelled itself.
+  // A failure that nobody looked at is logged.
   ~TaskGroup();
 
   // Never parks. The outcome lives as long as the group, and may be read after join().
   template <class F>
   Outcome<std::invoke_result_t<F&>>& spawn(F function) {
     auto outcome = std::make_shared<Outcome<std::invoke_result_t<F&>>>();
-    start(outcome, [this, result = outcome.get(), function = std::move(function)]() mutable {
-      result->capture(function);
-      if (result->error() && options_.cancel_on_failure) cancel();
-    });
+    start({outcome, static_cast<const detail::Failure*>(outcome.get())},
+          [this, result = outcome.get(), function = std::move(function)]() mutable {
+            if (!result->capture(function) && options_.cancel_on_failure) cancel();
+          });
     return *outcome;
   }
 
@@ -49,11 +50,11 @@ class TaskGroup {
 
  private:
   struct Member {
-    std::shared_ptr<void> outcome;
+    std::shared_ptr<const detail::Failure> outcome;
     VirtualThread thread;
   };
 
-  void start(std::shared_ptr<void> outcome, Task task);
+  void start(std::shared_ptr<const detail::Failure> outcome, Task task);
   void wait_for_members();
   void cancel(bool by_timeout);
 
@@ -64,6 +65,7 @@ class TaskGroup {
   std::vector<std::unique_ptr<Member>> members_;
   size_t joined_ = 0;
   bool cancelled_ = false;
+  bool overdue_ = false;
   bool timed_out_ = false;
   VirtualThread timer_;
 };

@@ -24,7 +24,7 @@ class Descriptor;
 // One thread may read while another writes.
 class TcpSocket {
  public:
-  // Tries each address of `host` in turn. A name is looked up on an offload thread, outside the timeout.
+  // Looks `host` up, and tries each of its addresses in turn, all within the timeout.
   static TcpSocket connect(const std::string& host, uint16_t port, Duration timeout);
   // Takes over a connected, non-blocking socket.
   explicit TcpSocket(int descriptor);
