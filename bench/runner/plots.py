@@ -38,6 +38,8 @@ def draw_caps(figure: Any, tables: list[Table]) -> None:
         _against_prediction(top, table, key, x, "Tasks/s", "Predicted")
         _against_prediction(bottom, table, key, x, "Wait ms", "Predicted wait")
         top.set(title=title, ylabel="Tasks a second", yscale="log")
+        if x == "Users":  # These span too few powers of ten to be labelled by them alone.
+            top.yaxis.get_major_locator().set_params(subs=(1, 2, 5))
         top.legend(fontsize=8)
         bottom.set(ylabel="Wait for a turn, ms")
         for axes in (top, bottom):

@@ -49,7 +49,7 @@ def measure_loadgen(lab: Lab) -> list[Table]:
 
 
 def measure_suite(lab: Lab) -> list[Table]:
-    counts = (2,) if lab.quick else (2, 20)
+    counts = (1,) if lab.quick else (1, 10)
     table = Table("Seconds for each profile of the suite, against the reference",
                   ["Profile", *(f"--cases {count}" for count in counts)])
     suite = lab.program("eleventh-conformance")
