@@ -68,11 +68,15 @@ json::value to_value(const DatabaseEvidence& database) {
                                   {"loaded", group.loaded},
                                   {"after", to_value(group.after)}});
   }
-  return json::object{{"before", database.before},
-                      {"loaded", database.loaded},
-                      {"hidden", database.hidden},
-                      {"groups", std::move(groups)},
-                      {"error", to_value(database.error)}};
+  json::object evidence{{"before", database.before},
+                        {"loaded", database.loaded},
+                        {"hidden", database.hidden},
+                        {"groups", std::move(groups)},
+                        {"error", to_value(database.error)}};
+  if (!database.grew_elsewhere.empty()) {
+    evidence["grew_elsewhere"] = database.grew_elsewhere;
+  }
+  return evidence;
 }
 
 json::array users_of(const StallResult& result) {

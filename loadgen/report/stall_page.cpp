@@ -10,6 +10,14 @@
 namespace eleventh::loadgen {
 namespace {
 
+// Users who overlap can overtake one another, so the one kept out need not be the next in number.
+std::string one_too_many(const Blocked& blocked, int cap) {
+  if (blocked.probe) {
+    return "then the probe";
+  }
+  return blocked.trace.user == cap + 1 ? fmt::format("user {}", cap + 1) : "one more";
+}
+
 std::string headline_of_limit(const StallResult& result) {
   const auto cap = static_cast<unsigned>(*result.cap);
   const Blocked& blocked = *result.blocked;
@@ -28,7 +36,7 @@ std::string headline_of_limit(const StallResult& result) {
     default:
       return fmt::format("The service serves {} at once; {} {}.",
                          count_of(cap, result.mode == Mode::kSlowRead ? "slow reader" : "user"),
-                         blocked.probe ? "then the probe" : fmt::format("user {}", cap + 1), fate);
+                         one_too_many(blocked, *result.cap), fate);
   }
 }
 

@@ -21,13 +21,13 @@ constexpr const char* kActivity = R"sql(
          left(regexp_replace(regexp_replace(regexp_replace(regexp_replace(query,
            '\$([A-Za-z_]*)\$.*', '?'),
            '''([^''\\]|''''|\\.?)*(''|$)', '?', 'g'),
-           '(?<![$\w])\d{2,}', '?', 'g'),
+           '(?<![$\w])\.?\d[\w.]+', '?', 'g'),
            '\s+', ' ', 'g'), 200),
-         count(*)
+         count(*), datname, datname = current_database()
   FROM pg_catalog.pg_stat_activity
   WHERE pid <> pg_backend_pid() AND datname IS NOT NULL AND usename IS NOT NULL
     AND coalesce(backend_type, 'client backend') = 'client backend'
-  GROUP BY 1, 2, 3)sql";
+  GROUP BY 1, 2, 3, 5)sql";
 
 // Numbers do not keep queries apart either.
 std::string key_of(const SessionGroup& group) {
@@ -82,31 +82,53 @@ DatabaseWatch::Sample DatabaseWatch::sample() {
   if (PQresultStatus(rows.get()) != PGRES_TUPLES_OK) {
     throw NoJudgement("cannot read pg_stat_activity: " + error);
   }
-  Sample groups;
+  Sample now;
   for (int row = 0; row < PQntuples(rows.get()); ++row) {
     const auto cell = [&](int column) { return printable(trim(PQgetvalue(rows.get(), row, column))); };
     SessionGroup group;
     group.application = cell(0);
     group.state = cell(1);
     group.query = group.state.empty() ? "" : cell(2);
+    Groups& groups = cell(5) == "t" ? now.here : now.elsewhere[cell(4)];
     groups.try_emplace(key_of(group), group).first->second.loaded += std::stoi(cell(3));
   }
-  return groups;
+  return now;
+}
+
+std::string DatabaseWatch::most_grown_elsewhere(const Sample& now) {
+  std::string name;
+  int most = 0;
+  for (const auto& [database, groups] : now.elsewhere) {
+    const Groups& before = before_.elsewhere[database];
+    int grown = 0;
+    for (const auto& [key, group] : groups) {
+      grown += std::max(group.loaded - (before.contains(key) ? before.at(key).loaded : 0), 0);
+    }
+    if (grown > most) {
+      most = grown;
+      name = database;
+    }
+  }
+  return name;
 }
 
 DatabaseEvidence DatabaseWatch::under_load() {
   DatabaseEvidence evidence;
-  for (const auto& [key, group] : before_) {
+  for (const auto& [key, group] : before_.here) {
     evidence.before += group.loaded;
   }
   try {
-    for (auto& [key, group] : sample()) {
-      group.before = before_.contains(key) ? before_.at(key).loaded : 0;
+    Sample now = sample();
+    for (auto& [key, group] : now.here) {
+      group.before = before_.here.contains(key) ? before_.here.at(key).loaded : 0;
       evidence.loaded += group.loaded;
       evidence.hidden += group.state.empty() ? group.loaded : 0;
       if (group.loaded > group.before) {
         evidence.groups.push_back(group);
       }
+    }
+    if (evidence.groups.empty()) {
+      evidence.grew_elsewhere = most_grown_elsewhere(now);
     }
   } catch (const NoJudgement& failure) {
     evidence.error = failure.what();
@@ -118,7 +140,7 @@ DatabaseEvidence DatabaseWatch::under_load() {
 
 void DatabaseWatch::after_load(DatabaseEvidence& evidence) {
   try {
-    const Sample now = sample();
+    const Groups now = sample().here;
     for (SessionGroup& group : evidence.groups) {
       const auto found = now.find(key_of(group));
       group.after = found == now.end() ? 0 : found->second.loaded;

@@ -22,9 +22,15 @@ class DatabaseWatch {
 
  private:
   // Keyed by what makes connections alike. Each count is in `loaded`.
-  using Sample = std::map<std::string, SessionGroup>;
+  using Groups = std::map<std::string, SessionGroup>;
+
+  struct Sample {
+    Groups here;
+    std::map<std::string, Groups> elsewhere;  // The server's other databases, by name.
+  };
 
   Sample sample();
+  std::string most_grown_elsewhere(const Sample& now);
 
   std::shared_ptr<pg_conn> connection_;
   Sample before_;

@@ -184,13 +184,16 @@ void Experiment::judge_control() {
   const Instant deadline = trace.started + options_->patience + normal_control_ * 3 / 2;
   wait(deadline - Clock::now(), [&] { return control_->waiting() == 0; });
   const Duration took = trace.wait(Clock::now());
-  // An answer that had to wait for a user's request to end needed what that user held.
-  const bool queued =
-      took > 3 * normal_control_ + 20ms && std::ranges::any_of(users_.visits(), [&](auto& user) {
-        return user.trace().gone > trace.started + took / 2 && user.trace().gone < trace.gone;
-      });
+  // An answer that had to wait for a user's request to end needed what that user held. Refusals
+  // are no such sign: they go on all the time, so any slow answer would follow one.
+  const bool queued = trace.served && took > 3 * normal_control_ + 20ms &&
+                      std::ranges::any_of(users_.visits(), [&](auto& user) {
+                        return user.trace().served && user.trace().gone > trace.started + took / 2 &&
+                               user.trace().gone < trace.gone;
+                      });
   const ControlAnswer answer{.url = control_->request().url.masked(),
                              .answered = trace.served && !queued,
+                             .queued = queued,
                              .status = trace.status,
                              .took = took};
   control_->leave_all();

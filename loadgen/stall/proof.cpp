@@ -66,6 +66,9 @@ std::optional<int> prove(Experiment& experiment, int level) {
     const Trace* next = users.last_served();
     if (users.served() >= level && next != nullptr && next->served >= left_at) {
       release.served_user = next->user;
+      release.refused_before = static_cast<int>(std::ranges::count_if(users.visits(), [&](const Visit& user) {
+        return user.state() == VisitState::kRefused && user.trace().user < next->user;
+      }));
       release.after = next->started + next->wait(left_at) - left_at;
     }
     record(experiment, release);

@@ -45,6 +45,7 @@ struct Blocked {
 struct ControlAnswer {
   std::string url;
   bool answered = false;
+  bool queued = false;  // Its answer came only when a user's request had ended, and does not count.
   int status = 0;
   Duration took{};
 };
@@ -54,6 +55,7 @@ struct Release {
   int leaver = 0;
   int leavers = 1;
   int served_user = 0;            // 0 for the probe.
+  int refused_before = 0;         // Users with lower numbers who had been refused.
   std::optional<Duration> after;  // Empty if nobody was served.
 };
 
@@ -67,11 +69,13 @@ struct SessionGroup {
   std::optional<int> after;
 };
 
+// All counts are of the database that the user named.
 struct DatabaseEvidence {
   std::vector<SessionGroup> groups;  // Those that grew, most growth first.
   int before = 0;
   int loaded = 0;
-  int hidden = 0;  // Connections whose state and query this role may not see.
+  int hidden = 0;              // Connections whose state and query this role may not see.
+  std::string grew_elsewhere;  // If none grew here, the server's database in which most did.
   std::string error;
 };
 

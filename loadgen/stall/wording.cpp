@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 #include "loadgen/base/text.h"
@@ -65,6 +66,10 @@ std::string describe(const ControlAnswer& control) {
   if (control.answered) {
     return fmt::format("{} still answers: HTTP {} in {}", control.url, control.status, to_text(control.took));
   }
+  if (control.queued) {
+    return fmt::format("{} waits too: it answered after {}, when a user's request had ended", control.url,
+                       to_text(control.took));
+  }
   if (control.status >= 400) {
     return fmt::format("{} fails too: HTTP {}", control.url, control.status);
   }
@@ -77,20 +82,27 @@ std::string describe(const Release& release) {
   if (!release.after) {
     return leaving + ", and still nobody is served";
   }
-  return fmt::format("{}, and {} is served {} later", leaving,
+  const std::string skipped = release.refused_before > 0
+                                  ? fmt::format(" ({} before it had been refused)", release.refused_before)
+                                  : "";
+  return fmt::format("{}, and {} is served {} later{}", leaving,
                      release.served_user == 0 ? "the probe" : fmt::format("user {}", release.served_user),
-                     to_text(*release.after));
+                     to_text(*release.after), skipped);
 }
 
 std::vector<std::string> describe(const DatabaseEvidence& database) {
   constexpr std::size_t kMostGroups = 3;
+  const bool shared = std::ranges::any_of(database.groups, [&](const SessionGroup& group) {
+    return group.application != database.groups.front().application;
+  });
   std::vector<std::string> lines;
   for (const SessionGroup& group : database.groups) {
     if (!group.state.empty() && lines.size() < kMostGroups) {
-      lines.push_back(fmt::format("{} {} ({} before{}){}{}",
-                                  count_of(static_cast<unsigned>(group.loaded), "connection"), group.state,
-                                  group.before, group.after ? fmt::format(", {} after", *group.after) : "",
-                                  group.query.empty() ? "" : ": ", group.query));
+      const std::string owner = shared && !group.application.empty() ? " of " + group.application : "";
+      lines.push_back(fmt::format(
+          "{}{} {} ({} before{}){}{}", count_of(static_cast<unsigned>(group.loaded), "connection"), owner,
+          group.state, group.before, group.after ? fmt::format(", {} after", *group.after) : "",
+          group.query.empty() ? "" : ": ", group.query));
     }
   }
   if (database.hidden > 0) {
@@ -105,6 +117,11 @@ std::vector<std::string> describe(const DatabaseEvidence& database) {
   if (lines.empty()) {
     lines.push_back(fmt::format("no connections grew with the users ({} before, {} now)", database.before,
                                 database.loaded));
+  }
+  if (!database.grew_elsewhere.empty()) {
+    lines.push_back(
+        fmt::format("some grew in the database \"{}\"; if the service uses that one, name it in --database",
+                    database.grew_elsewhere));
   }
   return lines;
 }

@@ -1,10 +1,11 @@
 """stall in the modes hold and slow-read: each fault, and the healthy services that resemble it."""
 
 import itertools
+import re
 import threading
 import time
 
-from harness import OK, expect, faulty, main, report, scripted, stall
+from harness import OK, expect, faulty, loadgen, main, report, scripted, stall
 
 STREAM = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n"
 EVENT = b"data: first\n\n"
@@ -60,6 +61,29 @@ def test_an_acquire_timeout_rejects_with_its_status_and_delay():
         found = report("stall", url + "/hold", "--patience", "1500ms")
     expect(found, verdict="rejects", cap=10, recovers=True, exit=1)
     assert found["blocked"]["status"] == 503 and found["blocked"]["waited_ms"] >= 195
+
+
+def test_refusals_neither_make_a_slow_control_route_stuck_nor_confuse_the_numbers():
+    arrivals, checks, slots = itertools.count(1), itertools.count(), threading.Semaphore(3)
+
+    def answer(request, peer):
+        if b"/health" in request:
+            time.sleep(0.6 if next(checks) else 0)
+            return peer.sendall(OK)
+        if next(arrivals) == 2 or not slots.acquire(False):
+            return peer.sendall(OK.replace(b"200", b"503"))
+        try:
+            peer.sendall(STREAM + EVENT)
+            peer.recv(1)
+        finally:
+            slots.release()
+
+    with scripted(answer) as url:
+        text = " ".join(loadgen("stall", url, "--control", "/health").stdout.split())
+    assert "/health still answers" in text, text
+    assert "before it had been refused)" in text, text
+    row = re.search(r"user (\d+) refused after", text)[1]
+    assert f"3 users at once; {'user 4' if row == '4' else 'one more'} is refused" in text, text
 
 
 def test_an_error_event_after_a_200_rejects():

@@ -3,6 +3,7 @@
 import contextlib
 
 import psycopg2
+from psycopg2.extensions import make_dsn
 
 from harness import BUILD, OK, TEST_SERVER, expect, main, report, scripted, serving, stall
 
@@ -11,7 +12,6 @@ REFERENCE = BUILD / "bin/eleventh-reference"
 
 @contextlib.contextmanager
 def reference(*options):
-    """Each has a database of its own, since pg_stat_activity shows a whole cluster."""
     with serving(TEST_SERVER, "postgres") as database:
         with serving(REFERENCE, "serve", "--port", 0, "--database", database, *options) as url:
             yield url, database
@@ -64,12 +64,37 @@ def test_a_role_that_cannot_see_is_told_so_and_literals_are_masked():
             assert all(group["state"] is None for group in found["database"]["groups"])
 
             def answer(_, peer):
-                connection.cursor().execute(r"BEGIN; SELECT 'SECRET''s', E'\'SECRET', 123456, $x$SECRET$x$")
+                connection.cursor().execute(
+                    r"BEGIN; SELECT 'SECRET''s', E'\'SECRET', 123456, 0.05, $x$SECRET$x$")
                 peer.sendall(OK)
 
             with scripted(answer) as other:
                 found = stall(other, "--max", 1, "--database", database)
-    assert "BEGIN; SELECT ?, E?, ?, ?" in [group["query"] for group in found["database"]["groups"]], found
+    assert "BEGIN; SELECT ?, E?, ?, ?, ?" in [group["query"] for group in found["database"]["groups"]], found
+
+
+def test_other_databases_on_the_server_are_no_evidence():
+    with serving(TEST_SERVER, "postgres") as database, contextlib.ExitStack() as stack:
+        def connect(name):
+            connection = stack.enter_context(contextlib.closing(psycopg2.connect(database, dbname=name)))
+            connection.autocommit = True
+            return connection.cursor()
+
+        admin = connect("postgres")
+        for name in ("shop", "blog", "unused"):
+            admin.execute(f"CREATE DATABASE {name}")
+
+        def answer(_, peer):
+            for name in ("shop", "blog", "blog"):
+                connect(name).execute(f"BEGIN; SELECT 1 AS {name}")
+            peer.sendall(OK)
+
+        with scripted(answer) as url:
+            shop, unused = (stall(url, "--max", 1, "--database", make_dsn(database, dbname=name))["database"]
+                            for name in ("shop", "unused"))
+    assert [(group["query"], group["loaded"]) for group in shop["groups"]] == [("BEGIN; SELECT 1 AS shop", 1)]
+    assert shop["loaded"] == 1 and "grew_elsewhere" not in shop
+    expect(unused, groups=[], loaded=0, grew_elsewhere="blog")
 
 
 main(at_once=3)
