@@ -31,9 +31,10 @@ Finding shrunk(const Finding& finding, Lab& lab, Duration patience) {
   const auto started = Clock::now();
   auto smallest = finding;
   minimise(*finding.property, finding.input, [&](const Case& input) {
-    // A whole app gets more time, and so does a case in which the broken rule is not settled yet.
-    const int budgets = finding.property->fast || smallest.violation.blame.candidates().size() > 1 ? 4 : 1;
-    if (since(started) > lab.timing().shrinking() * budgets) {
+    // Until it is settled which rule is broken, a case gets more time.
+    const int budgets = smallest.violation.blame.candidates().size() > 1 ? 4 : 1;
+    if (since(started) >
+        (finding.property->fast ? lab.timing().shrinking_an_app() : lab.timing().shrinking() * budgets)) {
       return false;
     }
     auto again = try_again(smallest, input, lab, patience);

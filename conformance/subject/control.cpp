@@ -36,6 +36,7 @@ class Control::Connection {
       sink.write(body.data(), body.size());
       cork(false);
       cork(true);
+      acknowledge_promptly(socket_);
       readable_soon(socket_);
       return true;
     };

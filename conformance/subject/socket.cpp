@@ -31,6 +31,11 @@ bool readable_soon(int descriptor) {
   return true;
 }
 
+void acknowledge_promptly(int descriptor) {
+  const int on = 1;
+  setsockopt(descriptor, IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
+}
+
 Socket::Socket(const Address& address, Duration limit) {
   addrinfo hints{};
   hints.ai_socktype = SOCK_STREAM;
@@ -60,6 +65,7 @@ Socket::Socket(const Address& address, Duration limit) {
 
 void Socket::write(std::string_view bytes) const {
   send(descriptor_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+  acknowledge_promptly(descriptor_);
 }
 
 void Socket::finish_writing() const { shutdown(descriptor_, SHUT_WR); }

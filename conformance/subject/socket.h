@@ -12,6 +12,10 @@ namespace eleventh::conformance {
 // answers in less time than a sleeping core takes to wake.
 bool readable_soon(int descriptor);
 
+// Call after sending. A server without TCP_NODELAY holds its body back until its head is acknowledged, which
+// would otherwise take 40 ms for every reply.
+void acknowledge_promptly(int descriptor);
+
 // A client's TCP connection, byte for byte. It is reset when destroyed, which spares the ports
 // that thousands of cases a second would leave in TIME_WAIT.
 class Socket {

@@ -12,7 +12,7 @@ namespace eleventh::conformance::threads {
 namespace {
 
 void require_room_beside(Scene& scene, Trial& trial, int crowd, bool lock, const Blame& blame) {
-  constexpr int kWithinAnyBacklog = 25;
+  constexpr int kWithinAnyBacklog = 4;
   int sent = 0;
   const auto blocked = [&] { return lock ? scene.count("enter", "blocked") : scene.count("waiting"); };
   do {

@@ -118,6 +118,7 @@ void run_lockstep(const Case& input, Trial& trial) {
   Scene scene(trial, app_of(std::move(routes)));
   for (const auto& [user, script] : scripts) {
     scene.get(user);
+    Trial::assume(scene.await(user, "enter") != nullptr);
   }
   for (const auto& gate : scripts.begin()->second.gates) {
     for (const auto& [user, script] : scripts) {
