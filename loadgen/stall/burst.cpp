@@ -91,12 +91,14 @@ class Bursts {
     return send(*experiment_, size, experiment_->limit() + usual_gap_ * size / largest_);
   }
 
-  // A lucky burst takes two turns, so one that took much longer than a single request is sent again.
+  // A lucky burst takes two turns, so one that took much longer than a single request is sent again. The
+  // turns can be too short to show, so a small one is always sent twice.
   Burst try_size(int size) {
     Burst burst = attempt(size);
     for (int tries = 1; burst.unserved == 0; ++tries) {
       quickest_ = std::min(quickest_, burst.took());
-      if (burst.took() < quickest_ * 3 / 2 || tries == kTries || repeating_ + burst.took() > kMostRepeating) {
+      const bool doubtful = burst.took() > quickest_ * 3 / 2 || (tries == 1 && size <= 32);
+      if (!doubtful || tries == kTries || repeating_ + burst.took() > kMostRepeating) {
         break;
       }
       burst = attempt(size);
@@ -126,7 +128,7 @@ class Bursts {
       return false;
     }
     if (starved) {
-      settle(burst);
+      settle();
     } else {
       conclude(largest_, true);
     }
@@ -152,9 +154,25 @@ class Bursts {
     return burst.unserved > 0 && (2 * burst.unserved >= burst.size - largest_ || froze);
   }
 
+  // Halves the gap that a large step left, until it is within an eighth.
+  void narrow() {
+    while (smallest_failed_.size - largest_ > std::max(largest_ / 8, 1) &&
+           completes_within(1, 2 * experiment_->options().recovery)) {
+      const Burst burst = attempt((largest_ + smallest_failed_.size) / 2);
+      if (burst.unserved > 0) {
+        smallest_failed_ = burst;
+      } else {
+        largest_ = burst.size;
+        usual_gap_ = burst.longest_gap;
+      }
+    }
+  }
+
   // The cap may lie below the largest burst so far, either because that was lucky or because failures lose
   // slots. Only a loss goes on with each further overload.
-  void settle(const Burst& failed) {
+  void settle() {
+    narrow();
+    const Burst failed = smallest_failed_;
     std::optional<int> cap = steady_size(largest_);
     int before = largest_;
     for (int overloads = 0; cap && *cap < before && overloads < 2; ++overloads) {
