@@ -43,8 +43,7 @@ struct Timing {
   Duration shrinking() const { return scaled(5'000); }
   // The same for a whole app. That is work and not waiting, so a factor below 1 does not shorten it.
   Duration shrinking_an_app() const { return std::max(scaled(20'000), Duration(20'000)); }
-  // After this a property stops if each of its rules has been exercised, and after four times this in any
-  // case.
+  // A property stops after once or twice this if each of its rules has been exercised, else after four times.
   Duration property() const { return scaled(15'000); }
 };
 

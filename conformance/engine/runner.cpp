@@ -22,6 +22,11 @@ double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
+// A saved case may show a rule broken that its property does not set out to exercise.
+RuleIds rules_of(const Campaign& campaign, const Property& property) {
+  return campaign.replay ? RuleIds(campaign.rules.begin(), campaign.rules.end()) : property.rules;
+}
+
 // Runs the cases of one property, and turns their violations into findings.
 class Search {
  public:
@@ -31,9 +36,9 @@ class Search {
   void run(PropertyRun& progress) {
     // Cases are generated a batch ahead, while this thread waits for the subject.
     auto batch = generate_from(0);
-    while (!may_stop(progress.cases)) {
+    while (!may_stop(progress)) {
       auto next = std::async(std::launch::async, &Search::generate_from, this, progress.cases + kBatch);
-      for (auto input = batch.begin(); input != batch.end() && !may_stop(progress.cases);
+      for (auto input = batch.begin(); input != batch.end() && !may_stop(progress);
            ++input, ++progress.cases) {
         try_case(*input);
         progress.seconds = seconds_since(started_);
@@ -50,7 +55,7 @@ class Search {
  private:
   int case_count() const {
     if (campaign_.replay) {
-      return property_.fast ? 20 : 2;  // Some faults need a request to have gone before.
+      return property_.fast ? 200 : 3;  // Some faults depend on a race, or on what has gone before.
     }
     if (campaign_.cases == 0) {
       return property_.cases;
@@ -67,10 +72,11 @@ class Search {
     return batch;
   }
 
-  bool may_stop(int done) const {
+  bool may_stop(PropertyRun& progress) const {
+    const int done = progress.cases;
     bool undecided = false;
     bool unexercised = false;
-    for (const auto rule : property_.rules) {
+    for (const auto rule : rules_) {
       const auto& evidence = ledger_[rule];
       if (!campaign_.rules.contains(rule) || evidence.finding || !evidence.unsupported.empty()) continue;
       undecided = true;
@@ -80,7 +86,10 @@ class Search {
     const bool retries = unexercised && !property_.fast && done != campaign_.cases;
     if (!undecided || done >= case_count() * (retries ? 4 : 1)) return true;
     const bool count_is_binding = campaign_.cases != 0 && property_.fast && !hasty_;
-    return !count_is_binding && since(started_) > campaign_.timing.property() * (unexercised ? 4 : 1);
+    const int budgets = unexercised ? 4 : property_.fast && !hasty_ ? 2 : 1;
+    if (count_is_binding || since(started_) <= campaign_.timing.property() * budgets) return false;
+    progress.left_out = std::max(0, case_count() - done);
+    return true;
   }
 
   bool is_news(const Finding& finding) const {
@@ -161,6 +170,7 @@ class Search {
 
   const Campaign& campaign_;
   const Property& property_;
+  RuleIds rules_ = rules_of(campaign_, property_);
   Lab& lab_;
   Ledger& ledger_;
   Clock::time_point started_ = Clock::now();
@@ -186,7 +196,7 @@ std::vector<const Property*> plan_properties(const Campaign& campaign, Lab& lab,
         continue;
       }
       chosen.push_back(&property);
-      for (const auto rule : property.rules) {
+      for (const auto rule : rules_of(campaign, property)) {
         ++ledger[rule].properties_left;
       }
     }
@@ -215,7 +225,7 @@ Results run_campaign(const Campaign& campaign) {
       campaign.on_property(*property);
       results.properties.push_back({property->name});
       Search(campaign, *property, lab, results.ledger).run(results.properties.back());
-      for (const auto rule : property->rules) {
+      for (const auto rule : rules_of(campaign, *property)) {
         --results.ledger[rule].properties_left;
       }
     }

@@ -36,6 +36,8 @@ struct PropertyRun {
   std::string_view name;
   int cases = 0;
   double seconds = 0;
+  // Cases for which its time ran out.
+  int left_out = 0;
 };
 
 // Why a run could not go on.

@@ -62,7 +62,8 @@ std::string to_json(const Report& report) {
   }
   auto& properties = made["properties"].emplace_array();
   for (const auto& run : report.properties) {
-    properties.emplace_back(json::object{{"name", run.name}, {"cases", run.cases}, {"seconds", run.seconds}});
+    properties.emplace_back(json::object{
+        {"name", run.name}, {"cases", run.cases}, {"left_out", run.left_out}, {"seconds", run.seconds}});
   }
   if (report.abort) {
     json::object abort{{"reason", report.abort->reason},

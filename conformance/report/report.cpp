@@ -22,6 +22,20 @@ std::string_view obstacle(const Profile& profile, const Evidence& evidence, Ledg
   return broken != profile.rules.end() ? broken->id : "";
 }
 
+std::string shortfall(const std::vector<PropertyRun>& properties) {
+  int run = 0;
+  int left_out = 0;
+  for (const auto& property : properties) {
+    run += property.cases;
+    left_out += property.left_out;
+  }
+  return left_out == 0 ? ""
+                       : fmt::format(
+                             " Time ran out after {} of {} cases, so a rare fault may have been missed; "
+                             "raise --time-scale to run them all.",
+                             run, run + left_out);
+}
+
 void decide(RuleResult& result, const Campaign& campaign, Results& results, bool known, bool strict) {
   const auto& evidence = results.ledger[result.rule->id];
   result.cases = evidence.cases;
@@ -105,7 +119,7 @@ std::string Report::headline() const {
   const auto broken = list("Broken", with(Verdict::kFail));
   const auto known = list("Known failures", with(Verdict::kKnownFailure));
   const auto details = broken + list("Stale known failures", std::mem_fn(&RuleResult::stale)) +
-                       list("Warnings", with(Verdict::kWarn)) + known;
+                       list("Warnings", with(Verdict::kWarn)) + known + shortfall(properties);
   switch (exit_status()) {
     case 0:
       return (known.empty() ? "Conforms." : "No new failure.") + details;

@@ -140,6 +140,12 @@ class Findings(InScratchFolder):
         self.assertIn('<h2 id="HOOK-2">', html)
         self.assertNotRegex(html, "src=|<link|<script")
 
+    def test_a_case_replays_for_a_rule_that_its_property_does_not_list(self):
+        saved = (ROOT / "fixtures/cases/before-hooks-inside-out.json").read_text()
+        self.write("case", saved.replace('"lifecycle"', '"executors"'))
+        self.suite("--replay", "case", "--", *mutant("before-hooks-inside-out"), status=1)
+        self.suite("--replay", "case", "--", *REFERENCE, status=0)
+
     def test_a_should_warns_unless_strict(self):
         run = ["--rule", "HOOK-6", *QUICK, "--", *mutant("after-hooks-as-a-stack")]
         self.assertEqual(self.report(*run, status=0)["HOOK-6"]["verdict"], "warn")

@@ -148,6 +148,7 @@ class Flight {
 
   void leave(bool early) {
     client_->socket().close(call_.leave == "reset");
+    scene_.poll(Duration::zero());  // A round trip, in which a server with an event loop notices.
     seen_.left = true;
     seen_.left_early = early;
   }

@@ -142,7 +142,11 @@ class Generator {
       insert_anywhere(actions, action("build", {{"body", "built by " + id}}));
     }
     while (actions.size() < 5 && random_.percent(close_tasks_)) {
-      insert_anywhere(actions, around("on_close", make_step(Stage::kClose)));
+      // Error hooks may hear of a close task's exception, so one of theirs that threw would go round for
+      // ever.
+      auto task =
+          stage == Stage::kError ? step("t" + std::to_string(++serials_['t'])) : make_step(Stage::kClose);
+      insert_anywhere(actions, around("on_close", std::move(task)));
     }
     const bool queueing = stage == Stage::kWork || stage == Stage::kExecutor;
     while (executors_ && nesting < 3 && actions.size() < 5 && random_.percent(queueing ? 22 : 8)) {
@@ -175,8 +179,8 @@ class Generator {
 
   Objects requests() {
     const int count = concurrent_ || preflight_ || leaving_ ? random_.between(2, 3)
-                      : random_.percent(2)                  ? random_.between(4, 12)
-                                                            : random_.pick({1, 1, 1, 2, 2});
+                      : random_.percent(2) ? random_.between(4, random_.percent(25) ? 60 : 10)
+                                           : random_.pick({1, 1, 1, 2, 2});
     Objects made;
     for (int nth = 0; nth < count; ++nth) {
       const auto route = preflight_ || random_.percent(60) ? routes_.front() : random_.pick(routes_);

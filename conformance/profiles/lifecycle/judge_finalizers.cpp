@@ -97,7 +97,12 @@ Blame blame_skipped_task(const Story& story, const Runs& tasks) {
 void judge_close_tasks(const Story& story) {
   Steps due;
   bool registered_last = false;
+  bool closing = false;
   for (const auto& run : story.runs) {
+    closing = closing || run.stage() == Stage::kClose;
+    if (closing && run.stage() == Stage::kError && !run.close_tasks.empty()) {
+      return;  // Open: an error hook has heard of a close task's exception, and added to the list as it ran.
+    }
     due.insert(due.begin(), run.close_tasks.rbegin(), run.close_tasks.rend());
     registered_last = registered_last || (run.stage() >= Stage::kAfter && !run.close_tasks.empty());
     if (run.repeat && !run.close_tasks.empty()) {

@@ -137,6 +137,18 @@ std::string describe(const Run& run) {
                      run.send != nullptr ? ", sends" : "", run.threw ? ", throws" : "");
 }
 
+// What a step saw of a context that was not its request's.
+std::string foreign_sight(const Story& story, const Run& run) {
+  for (const auto* event : {run.enter, run.leave}) {
+    if (event == nullptr) continue;
+    if (event->context.empty() && run.stage() != Stage::kClose) return ", has no context";
+    if (!event->context.empty() && event->context != story.call.id)
+      return ", has the context of " + event->context;
+    if (!event->state.empty() && event->state != story.call.id) return ", sees the state of " + event->state;
+  }
+  return "";
+}
+
 }  // namespace
 
 void tell(const Story& story, std::vector<Row>& rows) {
@@ -153,7 +165,8 @@ void tell(const Story& story, std::vector<Row>& rows) {
       rows.push_back({describe(*due), "", true});
     }
     const auto expected = match != end ? describe(*due++) : "";
-    rows.push_back({expected, describe(run), expected != describe(run)});
+    const auto observed = describe(run) + foreign_sight(story, run);
+    rows.push_back({expected, observed, expected != observed});
   }
   for (; due != end; ++due) {
     rows.push_back({describe(*due), "", true});
