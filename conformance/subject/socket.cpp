@@ -21,7 +21,8 @@ bool readable_soon(int descriptor) {
   // A slow subject or a busy machine makes spinning a waste, so after a few misses it is only tried now and
   // then.
   thread_local unsigned misses = 0;
-  if (++misses > 4 && misses % 64 != 0) return false;
+  ++misses;
+  if (misses > 4 && misses % 64 != 0) return false;
   const auto give_up = Clock::now() + std::chrono::microseconds(150);
   pollfd watched{descriptor, POLLIN, 0};
   while (poll(&watched, 1, 0) <= 0) {
