@@ -262,7 +262,7 @@ bool RequestReader::read_chunked_body(Parser& parser) {
       if (has_bare_line_feed(input.view())) refuse(http::error::bad_line_ending);
     }
     if (input.view().size() >= options_.max_head)
-      throw StatusError(431, "a chunk's header or the trailers are too large");
+      throw StatusError(400, "a chunk's header or the trailers are too large");
     note_body_progress(request_.body_.size());
     if (!connection_.receive(deadline_)) return false;
   }

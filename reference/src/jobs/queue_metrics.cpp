@@ -18,17 +18,25 @@ void Workforce::write_metrics(MetricsWriter& out) {
   }
   lock.unlock();
 
+  // The other metrics matter most when the database is away, so a scrape does not wait long for it.
   const std::lock_guard one_at_a_time(scraping_);
+  if (counter_.finished()) counter_ = VirtualThread("queue metrics", [this] { count_messages(); });
+  if (!counter_.join_for(std::chrono::seconds(2)) || !counted_) return;
+  for (const Row& row : *counted_) {
+    const auto [type, state, count] = row.as<std::string_view, std::string_view, double>();
+    out.gauge("eleventh_queue_messages", "Messages in the database.", count,
+              {{"type", type}, {"state", state}});
+  }
+}
+
+void Workforce::count_messages() {
   try {
-    for (const Row& row :
-         pool_->query("select type, case when due_at is null then 'dead' when claim is null then 'waiting' "
-                      "else 'running' end, count(*) from eleventh_messages group by 1, 2")) {
-      const auto [type, state, count] = row.as<std::string_view, std::string_view, double>();
-      out.gauge("eleventh_queue_messages", "Messages in the database.", count,
-                {{"type", type}, {"state", state}});
-    }
+    counted_ = pool_->query(
+        "select type, case when due_at is null then 'dead' when claim is null then 'waiting' else 'running' "
+        "end, "
+        "count(*) from eleventh_messages group by 1, 2");
   } catch (const DatabaseError&) {
-    // The other metrics matter most when the database is away.
+    counted_.reset();
   }
 }
 

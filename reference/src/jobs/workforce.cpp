@@ -65,6 +65,8 @@ void Workforce::stop() {
   }
   ended_.clear();
   pool_->close();
+  const std::lock_guard no_scrape(scraping_);
+  counter_.cancel();
 }
 
 void Workforce::wake(const std::string& type) {
@@ -198,6 +200,7 @@ Report Workforce::attempt(const Job& job) const {
   try {
     const Context context(activity);
     job.crew.handler(message);
+    this_thread::check_cancelled();  // A task group that was cut short lets its owner return.
     return {Kind::done, message.id, job.token};
   } catch (...) {
     if (this_thread::cancelled()) return {Kind::not_run, message.id, job.token, Duration::zero()};

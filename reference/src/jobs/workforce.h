@@ -63,6 +63,8 @@ class Workforce {
   Report attempt(const Job& job) const;
   Duration retry_delay(size_t attempt) const;
 
+  void count_messages();
+
   const QueueOptions options_;
   SidePool pool_;
   MessageTable table_;
@@ -80,6 +82,9 @@ class Workforce {
   bool started_ = false;
   bool stopping_ = false;
   VirtualThread dispatcher_;
+
+  std::optional<Result> counted_;  // The counter's, until it has ended.
+  VirtualThread counter_;
 };
 
 }  // namespace eleventh::detail

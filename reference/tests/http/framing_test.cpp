@@ -74,7 +74,7 @@ TEST_F(Framing, RefusesWhatTwoParsersCouldReadDifferentlyAndServesOn) {
       {"GET /" + std::string(20'000, 'a'), 414},
       {kPost + "X: " + std::string(20'000, 'a'), 431},
       {kPost + many_headers + "\r\n", 431},
-      {kChunked + "1;" + std::string(40'000, 'a'), 431},
+      {kChunked + "1;" + std::string(40'000, 'a'), 400},
   };
   for (const auto& [bytes, status] : cases) {
     Wire wire(port());

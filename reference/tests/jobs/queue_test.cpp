@@ -40,7 +40,9 @@ TEST_F(QueueTest, EachTypeHasItsOwnWorkers) {
   EXPECT_EQ(gates["three"].arrived, 3);
   EXPECT_EQ(queue.counts("three").running, 3);
   EXPECT_EQ(queue.counts("none").waiting, 20);
-  const std::string metrics = metrics_text();
+  std::string metrics;
+  ASSERT_TRUE(
+      eventually([&] { return (metrics = metrics_text()).find("queue_messages") != std::string::npos; }));
   EXPECT_THAT(metrics, HasSubstr("eleventh_queue_workers_busy{type=\"three\"} 3\n"));
   EXPECT_THAT(metrics, HasSubstr("eleventh_queue_messages{type=\"three\",state=\"waiting\"} 17\n"));
 }
@@ -237,6 +239,27 @@ TEST_F(QueueTest, MistakesAreNamed) {
   EXPECT_TRUE(logged("'mial', but no handler"));
   EXPECT_THROW(queue.handle("other", {}), std::logic_error);
   EXPECT_THROW(queue.enqueue("mail", "\xff"), DatabaseError);
+}
+
+TEST_F(QueueTest, AJobThatReturnsOnlyBecauseItsTasksWereCancelledIsKept) {
+  Gate gate;
+  Queue queue(pool, {.drain_timeout = 0s});
+  queue.handle("job", [&](const Message&) { TaskGroup().spawn([&] { gate.pass(); }); });
+  queue.start();
+  queue.enqueue("job", "");
+  ASSERT_TRUE(gate.holds(1));
+  queue.stop();
+  EXPECT_EQ(queue.counts("job").waiting, 1);
+}
+
+TEST_F(QueueTest, ADatabaseThatDoesNotAnswerCostsOnlyItsOwnMetric) {
+  Queue queue(pool);
+  queue.handle("job", [](const Message&) {});
+  queue.enqueue("job", "");
+  const Transaction blocking = pool.begin();
+  pool.query("lock table eleventh_messages");
+  EXPECT_THAT(metrics_text(),
+              AllOf(HasSubstr("eleventh_queue_workers"), testing::Not(HasSubstr("queue_messages"))));
 }
 
 }  // namespace
