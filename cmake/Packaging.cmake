@@ -19,6 +19,6 @@ if(PROJECT_IS_TOP_LEVEL)
   # Beyond the shared libraries: the throwaway database, and what a service needs to link the static library.
   set(boost "${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}")
   string(JOIN ", " CPACK_DEBIAN_PACKAGE_DEPENDS postgresql tzdata libboost-context${boost}-dev libboost-json${boost}-dev
-         libboost-url${boost}-dev libssl-dev libpq-dev libfmt-dev libspdlog-dev libcctz-dev)
+         libboost-url${boost}-dev libssl-dev libpq-dev libfmt-dev libspdlog-dev libtomlplusplus-dev libcctz-dev)
   include(CPack)
 endif()

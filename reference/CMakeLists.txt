@@ -22,7 +22,7 @@ eleventh_part(http PUBLIC eleventh::lifecycle Boost::json PRIVATE Boost::url Ope
 eleventh_part(db PUBLIC eleventh::lifecycle PRIVATE PostgreSQL::PostgreSQL)
 find_library(ELEVENTH_CCTZ cctz REQUIRED)  # Time zones. Debian ships no CMake package for it.
 eleventh_part(jobs PUBLIC eleventh::db PRIVATE ${ELEVENTH_CCTZ})
-eleventh_part(service PUBLIC eleventh::http eleventh::jobs PRIVATE "$<BUILD_INTERFACE:tomlplusplus::tomlplusplus>")
+eleventh_part(service PUBLIC eleventh::http eleventh::jobs PRIVATE tomlplusplus::tomlplusplus)
 
 # Without this, a large frame could step over the guard below a virtual thread's stack.
 target_compile_options(eleventh_threads PUBLIC -fstack-clash-protection)
