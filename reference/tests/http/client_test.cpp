@@ -39,10 +39,11 @@ TEST_F(Clients, FanOutParksAndATimeoutCancelsIt) {
   });
   app_.get("/never", [](Exchange& x) { x.events([](EventStream& stream) { stream.wait(); }); });
   const std::string url = "http://localhost:" + std::to_string(port());
+  const std::string together = url + "/together?n=";
   HttpClient client;
   TaskGroup group;
   for (int i = 0; i < 50; ++i) {
-    group.spawn([&, n = std::to_string(i)] { EXPECT_EQ(client.get(url + ("/together?n=" + n)).body, n); });
+    group.spawn([&, n = std::to_string(i)] { EXPECT_EQ(client.get(together + n).body, n); });
   }
   group.join();
   EXPECT_EQ(arrived, 50);
