@@ -102,8 +102,8 @@ Profile core_profile() {
       .open = {"A step sends, then throws: any leading part of the error hooks may run, or none.",
                "A second send may throw or be ignored.",
                "The client leaves: the stages left before the send may be skipped, and error hooks may run.",
-               "onRequest throws or sends: the error and after hooks are those of the route that would have "
-               "matched, or the outermost block's alone.",
+               ("onRequest throws or sends: the error and after hooks are those of the route that would have "
+                "matched, or the outermost block's alone."),
                "An error hook neither sends nor throws: the next may run, or the runtime may send.",
                "An error hook throws: the default response has the status of either exception.",
                "An after hook, onComplete or a close task throws: error hooks may hear of it.",
