@@ -23,7 +23,7 @@ using testing::Property;
 using testing::ThrowsMessage;
 
 // Only ever reached by a test that is failing.
-inline constexpr std::chrono::seconds kPatience = 60s;
+inline constexpr std::chrono::seconds kPatience = 40s;
 
 // For a state that offers no event to wait on.
 inline bool eventually(const std::function<bool()>& holds) {

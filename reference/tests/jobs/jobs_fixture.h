@@ -1,35 +1,16 @@
 // An empty database for each test, and ways to wait for what happens in it.
 #pragma once
 
-#include <gmock/gmock.h>
-
 #include <atomic>
 #include <mutex>
 
 #include "eleventh/jobs/queue.h"
 #include "eleventh/jobs/scheduler.h"
 #include "eleventh/lifecycle/context.h"
-#include "eleventh/threads/event.h"
-#include "eleventh/threads/log.h"
-#include "eleventh/threads/this_thread.h"
 #include "fixtures/launch/postgres.h"
+#include "reference/tests/support.h"
 
 namespace eleventh {
-
-using namespace std::chrono_literals;
-using testing::ElementsAre;
-using testing::HasSubstr;
-using testing::ThrowsMessage;
-
-inline constexpr auto kPatience = 40s;
-
-inline bool eventually(const std::function<bool()>& condition) {
-  for (const Deadline deadline = deadline_after(kPatience); Clock::now() < deadline;) {
-    if (condition()) return true;
-    this_thread::sleep_for(2ms);
-  }
-  return false;
-}
 
 // What other threads have seen, in order.
 template <class T>
