@@ -1,46 +1,48 @@
-# A profile is registered here and in profiles/catalog.cpp.
-set(profiles
-  profiles/core.cpp
-  profiles/executors.cpp
-  profiles/threads.cpp profiles/threads/blocking.cpp profiles/threads/caps.cpp profiles/threads/locals.cpp
-  profiles/pool.cpp profiles/pool/exhaustion.cpp profiles/pool/recovery.cpp profiles/pool/site.cpp
-  profiles/pool/transactions.cpp
-  profiles/sse.cpp
-  profiles/websocket.cpp
-  profiles/lazy.cpp
-  profiles/queue.cpp profiles/jobs/cluster.cpp profiles/jobs/queue_claims.cpp profiles/jobs/queue_retries.cpp
-  profiles/jobs/queue_workers.cpp
-  profiles/scheduler.cpp profiles/jobs/scheduler_clock.cpp profiles/jobs/scheduler_heartbeat.cpp
-  profiles/shutdown.cpp
-  profiles/reload.cpp
-)
+# The folders, in the order of their layers: each includes only those before it.
 
-set(base base/interrupt.cpp base/json.cpp base/text.cpp)
-set(subject subject/database.cpp subject/messages.cpp subject/socket.cpp subject/subject.cpp)
-set(engine engine/finding.cpp engine/lab.cpp engine/ledger.cpp engine/runner.cpp engine/scene.cpp
-           engine/shrink.cpp engine/trial.cpp)
+set(base base/file.cpp base/interrupt.cpp base/json.cpp base/text.cpp)
+set(subject subject/app.cpp subject/client.cpp subject/control.cpp subject/database.cpp subject/messages.cpp
+            subject/socket.cpp subject/subject.cpp)
+set(engine engine/lab.cpp engine/scene.cpp engine/shrink.cpp engine/trial.cpp)
+
 set(lifecycle drive.cpp generate.cpp judge_cast.cpp judge_error_hooks.cpp judge_finalizers.cpp
               judge_isolation.cpp judge_queue.cpp judge_stages.cpp judge_wire.cpp plan.cpp run.cpp shrink.cpp
               story.cpp tell.cpp)
 list(TRANSFORM lifecycle PREPEND profiles/lifecycle/)
-set(report report/files.cpp report/json_report.cpp report/markup.cpp report/pseudo_code.cpp report/report.cpp
-           report/rule_list.cpp report/terminal.cpp)
+set(profiles
+  shared/cluster.cpp shared/occupancy.cpp shared/pool_site.cpp
+  lifecycle/core_rules.cpp lifecycle/executor_rules.cpp
+  threads/rules.cpp threads/blocking.cpp threads/caps.cpp threads/locals.cpp
+  pool/rules.cpp pool/exhaustion.cpp pool/recovery.cpp pool/transactions.cpp
+  sse/rules.cpp sse/properties.cpp
+  websocket/rules.cpp websocket/properties.cpp
+  lazy/rules.cpp lazy/properties.cpp
+  queue/rules.cpp queue/app.cpp queue/claims.cpp queue/retries.cpp queue/workers.cpp
+  scheduler/rules.cpp scheduler/app.cpp scheduler/clock.cpp scheduler/heartbeat.cpp
+  shutdown/rules.cpp shutdown/properties.cpp
+  reload/rules.cpp reload/properties.cpp
+)
+list(TRANSFORM profiles PREPEND profiles/)
 
-add_library(eleventh_conformance STATIC ${base} ${subject} subject/client.cpp subject/control.cpp ${engine}
-            ${lifecycle} ${profiles} profiles/catalog.cpp profiles/occupancy.cpp ${report})
+set(campaign campaign/finding.cpp campaign/ledger.cpp campaign/runner.cpp)
+set(report report/explain.cpp report/html.cpp report/json.cpp report/junit.cpp report/known_failures.cpp
+           report/report.cpp report/rule_list.cpp report/saved_case.cpp report/terminal.cpp)
+set(cli cli/main.cpp cli/options.cpp)
+
+add_library(eleventh_conformance STATIC
+            ${base} ${subject} ${engine} ${lifecycle} ${profiles} profiles/catalog.cpp ${campaign} ${report})
 eleventh_target(eleventh_conformance)
 target_link_libraries(eleventh_conformance
   PUBLIC Boost::json fmt::fmt eleventh_launch
   PRIVATE Boost::url PostgreSQL::PostgreSQL eleventh_httplib rapidcheck)
 
-add_executable(eleventh-conformance main.cpp options.cpp)
+add_executable(eleventh-conformance ${cli})
 eleventh_target(eleventh-conformance)
 target_link_libraries(eleventh-conformance PRIVATE eleventh_conformance CLI11::CLI11)
 install(TARGETS eleventh-conformance)
 
 # These spend their time waiting, so optimising them would only cost build time.
-set_source_files_properties(${profiles} profiles/occupancy.cpp ${report} main.cpp options.cpp
-                            PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(${profiles} ${report} ${cli} PROPERTIES COMPILE_OPTIONS -O0)
 
 eleventh_fuzzer(adapter_messages_fuzzer SOURCES fuzz/messages_fuzzer.cpp subject/messages.cpp base/json.cpp base/text.cpp
                 LIBRARIES Boost::json fmt::fmt)

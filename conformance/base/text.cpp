@@ -5,11 +5,6 @@
 #include <algorithm>
 #include <boost/locale/utf.hpp>
 #include <cctype>
-#include <cerrno>
-#include <fstream>
-#include <system_error>
-
-#include "conformance/base/errors.h"
 
 namespace eleventh::conformance {
 namespace {
@@ -32,8 +27,6 @@ void mask_passwords(std::string& text) {
     text.replace(at, end == kNone ? kNone : end - at, "***");
   }
 }
-
-std::string last_error() { return std::generic_category().message(errno); }
 
 }  // namespace
 
@@ -101,34 +94,6 @@ std::string upper_case(std::string_view text) {
     letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
   }
   return upper;
-}
-
-std::string read_file(const std::filesystem::path& path) {
-  constexpr std::streamsize kLimit = 4 << 20;
-  std::ifstream file(path, std::ios::binary);
-  std::string text(kLimit + 1, '\0');
-  file.read(text.data(), kLimit + 1);
-  if (file.gcount() > kLimit) {
-    throw UsageError(fmt::format("{} is larger than the limit of 4 MiB", path.string()));
-  }
-  if (!file.eof()) {
-    throw UsageError(fmt::format("cannot read {}: {}", path.string(), last_error()));
-  }
-  text.resize(static_cast<std::size_t>(file.gcount()));
-  if (text.find('\0') != kNone) {
-    throw UsageError(fmt::format("{} is not UTF-8 text; save it as UTF-8", path.string()));
-  }
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  return text.starts_with(kByteOrderMark) ? text.substr(kByteOrderMark.size()) : text;
-}
-
-void write_file(const std::filesystem::path& path, std::string_view text) {
-  std::error_code reported_by_the_write;
-  std::filesystem::create_directories(path.parent_path(), reported_by_the_write);
-  std::ofstream file(path, std::ios::binary);
-  if (!(file << text << std::flush)) {
-    throw UsageError(fmt::format("cannot write {}: {}", path.string(), last_error()));
-  }
 }
 
 }  // namespace eleventh::conformance

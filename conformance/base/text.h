@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,10 +18,5 @@ std::string shell_line(const std::vector<std::string>& words);
 
 std::vector<std::string> split_lines(std::string_view text);
 std::string upper_case(std::string_view text);
-
-// The text of a user's file, without its byte order mark. Throws UsageError, also past 4 MiB.
-std::string read_file(const std::filesystem::path& path);
-// Creates the folders on the way. Throws UsageError.
-void write_file(const std::filesystem::path& path, std::string_view text);
 
 }  // namespace eleventh::conformance

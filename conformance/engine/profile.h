@@ -1,7 +1,7 @@
 #pragma once
 
-// A profile is a set of rules and the properties that judge them. To add one, write a function
-// that returns it, and name that function in profiles/catalog.cpp. profiles/sse.cpp is a short one.
+// A profile is a set of rules and the properties that judge them. Each has a folder in profiles/, whose
+// rules.cpp returns it to profiles/catalog.cpp. profiles/sse/ is a short one.
 
 #include <cstdint>
 #include <string>

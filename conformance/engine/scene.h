@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "conformance/engine/trial.h"
+#include "conformance/subject/app.h"
 #include "conformance/subject/client.h"
 
 namespace eleventh::conformance {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "conformance/engine/runner.h"
+#include "conformance/campaign/runner.h"
 
 namespace eleventh::conformance {
 
@@ -52,8 +52,5 @@ std::string to_terminal(const Report& report, bool colour, bool verbose);
 std::string to_json(const Report& report);
 std::string to_junit(const Report& report);
 std::string to_html(const Report& report);
-
-// A case as plain lines: its app, the expected beside the observed, and how to replay it.
-std::vector<std::string> explain(const Finding& finding);
 
 }  // namespace eleventh::conformance

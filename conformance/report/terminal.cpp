@@ -1,18 +1,16 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
 #include <array>
+#include <map>
 
 #include "conformance/base/text.h"
 #include "conformance/profiles/catalog.h"
-#include "conformance/report/pseudo_code.h"
+#include "conformance/report/explain.h"
 #include "conformance/report/report.h"
 
 namespace eleventh::conformance {
 namespace {
-
-constexpr std::size_t kMostRows = 40;
 
 class Page {
  public:
@@ -90,31 +88,6 @@ void add_profile(Page& page, const Report& report, const Profile& profile, bool 
 }
 
 }  // namespace
-
-std::vector<std::string> explain(const Finding& finding) {
-  auto lines = pseudo_code(finding.app);
-  if (!finding.rows.empty()) {
-    const auto skipped = finding.rows.size() - std::min(finding.rows.size(), kMostRows);
-    std::vector<Row> rows{{"expected", "observed"}};
-    if (skipped > 0) {
-      rows.push_back({fmt::format("({} earlier lines)", skipped)});
-    }
-    rows.insert(rows.end(), finding.rows.begin() + static_cast<std::ptrdiff_t>(skipped), finding.rows.end());
-    std::size_t width = 0;
-    for (const auto& row : rows) {
-      width = std::max(width, printable(row.expected).size());
-    }
-    lines.emplace_back();
-    for (const auto& row : rows) {
-      lines.push_back(fmt::format("{} {:<{}} | {}", row.differs ? '!' : ' ', printable(row.expected), width,
-                                  printable(row.observed)));
-    }
-  }
-  if (!finding.replay.empty()) {
-    lines.insert(lines.end(), {"", "Replay: " + finding.replay});
-  }
-  return lines;
-}
 
 std::string to_terminal(const Report& report, bool colour, bool verbose) {
   Page page(colour);

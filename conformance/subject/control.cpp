@@ -13,7 +13,6 @@
 #include "conformance/base/interrupt.h"
 #include "conformance/base/text.h"
 #include "conformance/subject/messages.h"
-#include "conformance/subject/socket.h"
 
 namespace eleventh::conformance {
 

@@ -5,13 +5,9 @@
 #include <string_view>
 
 #include "conformance/base/time.h"
+#include "conformance/subject/socket.h"
 
 namespace eleventh::conformance {
-
-struct Address {
-  std::string host = "127.0.0.1";
-  int port = 0;
-};
 
 // The connection that carries control messages to an adapter.
 class Control {

@@ -4,9 +4,13 @@
 #include <string_view>
 
 #include "conformance/base/time.h"
-#include "conformance/subject/control.h"
 
 namespace eleventh::conformance {
+
+struct Address {
+  std::string host = "127.0.0.1";
+  int port = 0;
+};
 
 // Whether `descriptor` becomes readable within a fraction of a millisecond. It spins, since a quick subject
 // answers in less time than a sleeping core takes to wake.

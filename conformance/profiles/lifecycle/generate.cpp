@@ -6,6 +6,7 @@
 
 #include "conformance/profiles/lifecycle/lifecycle.h"
 #include "conformance/profiles/lifecycle/plan.h"
+#include "conformance/subject/app.h"
 
 namespace eleventh::conformance::lifecycle {
 namespace {

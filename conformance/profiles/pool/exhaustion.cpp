@@ -3,8 +3,9 @@
 #include <set>
 #include <utility>
 
-#include "conformance/profiles/occupancy.h"
-#include "conformance/profiles/pool/site.h"
+#include "conformance/profiles/properties.h"
+#include "conformance/profiles/shared/occupancy.h"
+#include "conformance/profiles/shared/pool_site.h"
 
 namespace eleventh::conformance::pool {
 namespace {
@@ -142,7 +143,7 @@ void run_borrowing(const Case& input, Trial& trial) {
 
 }  // namespace
 
-std::vector<Property> exhaustion_properties() {
+Properties exhaustion_properties() {
   const auto borrowing = [](Random& random) {
     return Case{{"size", random.sized(1, 5)}, {"more", random.between(1, 4)}, {"fails", random.percent(40)}};
   };

@@ -4,7 +4,8 @@
 
 #include <utility>
 
-#include "conformance/profiles/pool/site.h"
+#include "conformance/profiles/properties.h"
+#include "conformance/profiles/shared/pool_site.h"
 #include "fixtures/launch/faulty_link.h"
 
 namespace eleventh::conformance::pool {
@@ -180,7 +181,7 @@ void run_failed_begin(const Case& input, Trial& trial) {
 
 }  // namespace
 
-std::vector<Property> recovery_properties() {
+Properties recovery_properties() {
   const auto small_pool = [](Random& random) { return Case{{"size", random.between(1, 2)}}; };
   const auto timeout = [](Random& random) {
     return Case{

@@ -6,7 +6,8 @@
 
 #include <utility>
 
-#include "conformance/profiles/pool/site.h"
+#include "conformance/profiles/properties.h"
+#include "conformance/profiles/shared/pool_site.h"
 
 namespace eleventh::conformance::pool {
 namespace {
@@ -133,7 +134,7 @@ void run(const Case& input, Trial& trial) {
 
 }  // namespace
 
-std::vector<Property> transaction_properties() {
+Properties transaction_properties() {
   return {{"transactions", {"TX-1", "TX-2", "TX-3"}, 50, generate, run}};
 }
 

@@ -6,7 +6,7 @@
 
 #include "conformance/base/errors.h"
 #include "conformance/engine/scene.h"
-#include "conformance/profiles/threads/properties.h"
+#include "conformance/profiles/properties.h"
 
 namespace eleventh::conformance::threads {
 namespace {
@@ -118,7 +118,7 @@ void run_group(const Case& input, Trial& trial) {
 
 }  // namespace
 
-std::vector<Property> blocking_properties() {
+Properties blocking_properties() {
   const auto crowd = [](Random&) { return Case{{"crowd", 1000}, {"lock", false}}; };
   const auto crowd_at_lock = [](Random& random) {
     return Case{{"crowd", random.between(260, 300)}, {"lock", true}};

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "conformance/profiles/occupancy.h"
-#include "conformance/profiles/threads/properties.h"
+#include "conformance/profiles/properties.h"
+#include "conformance/profiles/shared/occupancy.h"
 
 namespace eleventh::conformance::threads {
 namespace {
@@ -124,7 +124,7 @@ void run_semaphore(const Case& input, Trial& trial) {
 
 }  // namespace
 
-std::vector<Property> cap_properties() {
+Properties cap_properties() {
   return {{"lock", {"THREAD-2"}, 6, generate_lock, run_lock},
           {"thread-manager", {"CAP-1", "CAP-2", "CAP-3"}, 6, generate_cap, run_manager},
           {"semaphore", {"CAP-4"}, 6, generate_cap, run_semaphore}};

@@ -7,7 +7,7 @@
 
 #include "conformance/base/text.h"
 #include "conformance/engine/scene.h"
-#include "conformance/profiles/threads/properties.h"
+#include "conformance/profiles/properties.h"
 
 namespace eleventh::conformance::threads {
 namespace {
@@ -144,7 +144,7 @@ void run_lockstep(const Case& input, Trial& trial) {
 
 }  // namespace
 
-std::vector<Property> local_properties() {
+Properties local_properties() {
   return {{"scopes", {"THREAD-3"}, 12, generate_scopes, run_lockstep},
           {"handlers", {"THREAD-5"}, 6, generate_handlers, run_lockstep}};
 }

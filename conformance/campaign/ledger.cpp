@@ -1,0 +1,60 @@
+#include "conformance/campaign/ledger.h"
+
+#include <algorithm>
+
+namespace eleventh::conformance {
+
+std::string_view Ledger::explanation(const Blame& blame) const {
+  for (const auto rule : blame.candidates()) {
+    if (faults_.contains({rule, blame.symptom})) {
+      return rule;
+    }
+  }
+  return {};
+}
+
+void Ledger::establish(Finding finding) {
+  faults_.emplace(finding.rule(), finding.violation.blame.symptom);
+  if (finding.violation.blame.candidates().size() == 1) {
+    withdraw_guesses(finding.rule(), finding.violation.blame.symptom);
+  }
+  auto& evidence = evidence_[finding.rule()];
+  evidence.cases = std::max(evidence.cases, 1);
+  if (!evidence.finding) {
+    evidence.finding = std::move(finding);
+  }
+}
+
+// Shrinking may have left several suspects and blamed the first, before it was certain that `culprit` is
+// broken.
+void Ledger::withdraw_guesses(std::string_view culprit, std::string_view symptom) {
+  for (auto& [rule, evidence] : evidence_) {
+    if (rule == culprit || !evidence.finding) continue;
+    const auto blame = evidence.finding->violation.blame;
+    const auto faults = std::ranges::count(faults_, rule, &Fault::first);
+    if (faults == 1 && blame.symptom == symptom && std::ranges::count(blame.candidates(), culprit) > 0) {
+      faults_.erase({rule, symptom});
+      evidence.finding.reset();
+      excuse(blame);
+    }
+  }
+}
+
+void Ledger::excuse(const Blame& blame) {
+  // A rule about one circumstance cannot be said to hold while the same goes wrong without it.
+  if (blame.suspects.size() == 1 && !blame.otherwise.empty() && explanation(blame) == blame.otherwise) {
+    evidence_[blame.suspects.front()].hidden_by = blame.otherwise;
+  }
+}
+
+void Ledger::count(const Outcome& outcome) {
+  for (const auto rule : outcome.exercised) {
+    auto& evidence = evidence_[rule];
+    const bool suspected = std::ranges::any_of(outcome.violations, [&](const Violation& violation) {
+      return std::ranges::count(violation.blame.candidates(), rule) > 0;
+    });
+    evidence.cases += !suspected || evidence.finding ? 1 : 0;
+  }
+}
+
+}  // namespace eleventh::conformance

@@ -1,0 +1,154 @@
+#include <fmt/format.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "conformance/base/errors.h"
+#include "conformance/base/file.h"
+#include "conformance/base/interrupt.h"
+#include "conformance/base/text.h"
+#include "conformance/cli/options.h"
+#include "conformance/profiles/catalog.h"
+#include "conformance/report/known_failures.h"
+#include "conformance/report/rule_list.h"
+#include "conformance/report/saved_case.h"
+#include "conformance/subject/database.h"
+
+namespace eleventh::conformance {
+namespace {
+
+// THREAD-1 needs a thousand sockets at each end. The subject inherits the limit.
+void raise_descriptor_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 8192));
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+Campaign plan_campaign(const Options& options, const KnownFailures& known) {
+  Campaign campaign{{options.command, options.attach, options.database},
+                    {options.time_scale},
+                    select_rules(options.rules, options.excluded),
+                    {},
+                    options.seed,
+                    options.cases};
+  for (const auto& [rule, comment] : known) campaign.expected.insert(rule);
+  if (!options.database.empty()) {
+    Database::check_url(options.database);
+  }
+  if (!options.replay.empty()) {
+    const auto& saved = campaign.replay.emplace(read_case(options.replay));
+    campaign.rules = {saved.property->rules.begin(), saved.property->rules.end()};
+    if (saved.rule != nullptr) {
+      campaign.rules = {saved.rule->id};
+    }
+  }
+  if (isatty(STDERR_FILENO) != 0) {
+    campaign.on_property = [](const Property& property) {
+      fmt::print(stderr, "{:<30}\r", fmt::format("{}...", property.name));
+    };
+  }
+  return campaign;
+}
+
+std::string replay_command(const std::string& program, const Options& options, const std::string& file,
+                           bool strict) {
+  std::vector<std::string> words{program, "--replay", file};
+  if (strict) {
+    words.emplace_back("--strict");
+  }
+  if (options.time_scale != 1) {
+    words.insert(words.end(), {"--time-scale", fmt::to_string(options.time_scale)});
+  }
+  if (!options.database.empty()) {
+    words.insert(words.end(), {"--database", options.database});
+  }
+  if (options.command.empty()) {
+    words.insert(words.end(), {"--attach", options.attach});
+  } else {
+    words.emplace_back("--");
+    words.insert(words.end(), options.command.begin(), options.command.end());
+  }
+  return shell_line(words);
+}
+
+void save_cases(const std::string& program, const Options& options, Report& report) {
+  const auto save = [&](std::string_view rule, Finding& finding) {
+    const auto file = std::filesystem::path(options.save_folder) /
+                      fmt::format("{}.json", rule.empty() ? "in-flight" : rule);
+    try {
+      write_case(file, rule, finding);
+      finding.file = file;
+      finding.replay = replay_command(program, options, file, options.strict);
+    } catch (const UsageError& error) {
+      fmt::print(stderr, "eleventh-conformance: {}; see --save-dir\n", printable(error.what()));
+    }
+  };
+  for (auto& result : report.rules) {
+    if (result.finding && result.verdict != Verdict::kKnownFailure) {
+      save(result.rule->id, *result.finding);
+    }
+  }
+  if (report.abort && report.abort->in_flight && !interrupted()) {
+    save("", *report.abort->in_flight);
+  }
+}
+
+void publish(const Options& options, const Report& report) {
+  const bool piped = options.json == "-" || options.junit == "-" || options.html == "-";
+  auto* const screen = piped ? stderr : stdout;
+  const char* no_colour = std::getenv("NO_COLOR");
+  const bool colour = isatty(fileno(screen)) != 0 && (no_colour == nullptr || *no_colour == '\0');
+  if (isatty(STDERR_FILENO) != 0) {
+    fmt::print(stderr, "{:<30}\r", "");
+  }
+  std::fputs(to_terminal(report, colour, options.verbose).c_str(), screen);
+  for (const auto& [file, render] :
+       {std::pair(options.json, &to_json), {options.junit, &to_junit}, {options.html, &to_html}}) {
+    if (file == "-") {
+      std::fputs(render(report).c_str(), stdout);
+    } else if (!file.empty()) {
+      write_file(file, render(report));
+    }
+  }
+}
+
+int run(const std::string& program, const Options& options) {
+  if (options.list || options.list_markdown) {
+    std::fputs((options.list ? rule_list() : rules_page()).c_str(), stdout);
+    return 0;
+  }
+  const auto known =
+      options.known_failures.empty() ? KnownFailures() : read_known_failures(options.known_failures);
+  const auto campaign = plan_campaign(options, known);
+  const auto& rewritten = options.write_known_failures;
+  const auto earlier = std::filesystem::is_regular_file(rewritten) ? read_known_failures(rewritten) : known;
+  catch_interrupts();
+  raise_descriptor_limit();
+
+  auto report = make_report(campaign, run_campaign(campaign), known, options.strict);
+  if (!campaign.replay) {
+    save_cases(program, options, report);
+  }
+  publish(options, report);
+  if (!rewritten.empty() && !report.abort) {
+    write_known_failures(rewritten, report, earlier);
+  }
+  return report.exit_status();
+}
+
+}  // namespace
+}  // namespace eleventh::conformance
+
+int main(int argc, char** argv) {
+  using namespace eleventh::conformance;
+  try {
+    const auto options = parse_options(argc, argv);
+    return options ? run(argv[0], *options) : 0;
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "eleventh-conformance: {}\n", printable(error.what()));
+    return 2;
+  }
+}
