@@ -14,9 +14,9 @@ add_test(NAME mutants.map COMMAND "${ELEVENTH_PYTHON}" "${prove}" "${PROJECT_BIN
 
 eleventh_test(conformance_parts_test SOURCES parts_test.cpp LIBRARIES eleventh_conformance)
 
-foreach(group Usage Findings LostSubjects)
-  add_test(NAME conformance.${group} COMMAND "${ELEVENTH_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/program_test.py"
-           "${PROJECT_BINARY_DIR}/bin" ${group})
+foreach(topic usage findings files lost_subjects)
+  add_test(NAME conformance.${topic} COMMAND "${ELEVENTH_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/${topic}_test.py"
+           "${PROJECT_BINARY_DIR}/bin")
 endforeach()
 
 set(judge eleventh-conformance --strict --seed 1 --cases 400)

@@ -1,0 +1,75 @@
+"""The command line, and what it prints where."""
+
+import json
+import os
+import pty
+import subprocess
+import unittest
+
+from harness import PYTHON, QUICK, REFERENCE, ROOT, SUITE, InScratchFolder
+
+
+class Usage(InScratchFolder):
+    def test_help_and_version(self):
+        self.assertIn("Examples:", self.suite("--help", status=0).stdout)
+        self.assertRegex(self.suite("--version", status=0).stdout, r"^eleventh-conformance \d")
+
+    def test_wrong_usage_names_its_cause(self):
+        for arguments, cause in [([], "after --"), (["true"], "after --"),
+                                 (["--rule", "HOOK-99", "--", "true"], "HOOK-99"),
+                                 (["--rule", "sse", "--exclude", "SSE-*", "--", "true"], "no rule"),
+                                 (["--cases", "0", "--", "true"], "--cases"),
+                                 (["--attach", "127.0.0.1:1"], "http://HOST:PORT"),
+                                 (["--database", "host=x", "--", "true"], "postgresql://"),
+                                 (["--known-failures", "absent", "--", "true"], "absent")]:
+            self.assertIn(cause, self.suite(*arguments, status=2).stderr)
+
+    def test_the_rules_page_is_current(self):
+        self.assertEqual(self.suite("--list-markdown", status=0).stdout, (ROOT / "docs/rules.md").read_text(),
+                         "run: eleventh-conformance --list-markdown > docs/rules.md")
+
+    def test_selection(self):
+        report = self.report("--rule", "hook-[12],CLOSE-*", "--exclude", "CLOSE-2", *QUICK, "--", *REFERENCE,
+                             status=0)
+        self.assertEqual([rule["id"] for rule in report["rules"]], ["HOOK-1", "HOOK-2", "CLOSE-1", "CLOSE-3"])
+
+    def test_a_seed_gives_the_same_cases(self):
+        def counts(seed):
+            run = ["--rule", "HOOK-*", "--cases", 200, "--seed", seed, "--", *REFERENCE]
+            report = self.report(*run, status=0)
+            return [rule["cases"] for rule in report["rules"]]
+
+        self.assertEqual(counts(5), counts(5))
+        self.assertNotEqual(counts(5), counts(6))
+
+    def test_a_rule_that_no_case_exercised_is_no_pass(self):
+        report = self.report("--rule", "core", "--seed", 1, "--cases", 1, "--", *REFERENCE, status=3)
+        unexercised = {rule["verdict"] for rule in report["rules"] if rule["cases"] == 0}
+        self.assertEqual(unexercised, {"inconclusive"})
+
+    def test_attach(self):
+        with subprocess.Popen(PYTHON, stdout=subprocess.PIPE) as subject:
+            try:
+                url = f"http://127.0.0.1:{json.loads(subject.stdout.readline())['port']}"
+                report = self.report("--rule", "HOOK-2,THREAD-2,STOP-3", *QUICK, "--attach", url, status=0)
+                self.assertIsNone(subject.poll())
+            finally:
+                subject.kill()
+        self.assertEqual([rule["verdict"] for rule in report["rules"]], ["pass", "pass", "unsupported"])
+        self.suite("--attach", url, status=3)
+
+    def test_colour_only_on_a_terminal_that_wants_it(self):
+        def on_terminal(no_color):
+            reader, writer = pty.openpty()
+            subprocess.run([SUITE, "--rule", "HOOK-1", *QUICK, "--", *REFERENCE], stdout=writer,
+                           env={**os.environ, "NO_COLOR": no_color}, check=True)
+            with open(reader, "rb", buffering=0) as screen, open(writer):
+                return screen.read(4096)
+
+        self.assertIn(b"\x1b[", on_terminal(""))
+        self.assertNotIn(b"\x1b[", on_terminal("1"))
+        self.assertNotIn("\x1b[", self.suite("--rule", "HOOK-1", *QUICK, "--", *REFERENCE, status=0).stdout)
+
+
+if __name__ == "__main__":
+    unittest.main()
