@@ -30,8 +30,6 @@ class Scene {
   const Address& address() const { return address_; }
   // The header line that names a request.
   std::string id_header(std::string_view request) const;
-  // The id of a request as the adapter knows it.
-  std::string wire_id(std::string_view request) const;
 
   // Sends GET `/route` on a new connection. The route is by default the one named like the request.
   Client& get(const std::string& request, std::string_view route = {}, std::string_view headers = {});
@@ -58,6 +56,8 @@ class Scene {
   bool poll(Duration wait);
 
  private:
+  // The id of a request as the adapter knows it, and back.
+  std::string wire_id(std::string_view request) const;
   void localise(std::string& id) const;
 
   Trial& trial_;

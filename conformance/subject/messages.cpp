@@ -11,11 +11,6 @@
 namespace eleventh::conformance {
 namespace {
 
-[[noreturn]] void refuse(std::string_view problem, const json::object& message) {
-  throw NoJudgement(
-      fmt::format("the adapter broke the protocol: {}, in {}", problem, printable(to_text(message), 200)));
-}
-
 // Tokens may be of any scalar type, since a thread's id is a number in most languages.
 std::string token_at(const json::object& message, std::string_view key) {
   const auto* value = message.if_contains(key);
@@ -67,6 +62,21 @@ Event parse_event(json::object fields) {
 
 bool Hello::declares(std::string_view profile) const {
   return std::ranges::find(profiles, profile) != profiles.end();
+}
+
+void refuse(std::string_view problem, const json::object& message) {
+  throw NoJudgement(
+      fmt::format("the adapter broke the protocol: {}, in {}", problem, printable(to_text(message), 200)));
+}
+
+const std::string& thread_of(const Event& event) {
+  if (event.thread.empty()) refuse("a declared profile needs `thread`", event.fields);
+  return event.thread;
+}
+
+const std::string& instance_of(const Event& event) {
+  if (event.instance.empty()) refuse("an executor's events need `instance`", event.fields);
+  return event.instance;
 }
 
 json::object parse_message(std::string_view text) {

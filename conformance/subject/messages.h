@@ -43,6 +43,12 @@ struct Event {
   std::size_t index = 0;
 };
 
+// For a message that the protocol does not allow.
+[[noreturn]] void refuse(std::string_view problem, const json::object& message);
+// For a rule that compares these. If they were left out, all would seem to be the same.
+const std::string& thread_of(const Event& event);
+const std::string& instance_of(const Event& event);
+
 json::object parse_message(std::string_view text);
 // Empty if the line is no announcement, such as a framework's banner.
 std::optional<Hello> parse_announcement(std::string_view line);

@@ -50,6 +50,14 @@ class LostSubjects(InScratchFolder):
                 self.assertNotIn("fail", [rule["verdict"] for rule in report["rules"]])
                 self.assertTrue(has_gone(re.search(r"child (\d+)", str(report["abort"]["stderr"]))[1]))
 
+    def test_a_rule_about_threads_is_not_judged_without_them(self):
+        threadless = [sys.executable, Path(__file__).with_name("threadless_adapter.py")]
+        for rule in ["CTX-3", "THREAD-4", "SSE-1"]:
+            with self.subTest(rule):
+                report = self.report("--seed", 1, "--rule", rule, "--", *threadless, status=3)
+                self.assertIn("needs `thread`", report["abort"]["reason"])
+                self.assertEqual(report[rule]["verdict"], "inconclusive")
+
     def test_its_text_stays_text_and_its_password_hidden(self):
         reports = ["--json", "r.json", "--junit", "r.xml", "--html", "r.html"]
         done = self.suite(*reports, "--", *broken("not-json"), status=3)

@@ -129,7 +129,7 @@ void run_thread(const Case& input, Trial& trial) {
   const auto* caller = play.scene.find("r1", "enter");
   for (const auto& event : play.scene.events()) {
     if (event.kind == "load") {
-      trial.require(caller != nullptr && event.thread == caller->thread, {{"LAZY-1"}},
+      trial.require(caller != nullptr && thread_of(event) == thread_of(*caller), {{"LAZY-1"}},
                     excerpt(event.name) + " loads on the calling thread", "it loads on another");
       trial.exercised("LAZY-1");
     }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "conformance/base/errors.h"
 #include "conformance/base/text.h"
 #include "conformance/profiles/lifecycle/judge.h"
 
@@ -64,19 +63,11 @@ void judge_context(const Stories& stories, const Story& story) {
   }
 }
 
-std::string_view required(std::string_view token, std::string_view field, std::string_view profile) {
-  if (token.empty()) {
-    throw NoJudgement(
-        fmt::format("the adapter declares `{}`, but a step's events have no `{}`", profile, field));
-  }
-  return token;
-}
-
 void judge_thread(const Story& story) {
   for (const auto& run : story.runs) {
     const auto& first = story.runs.front();
     for (const auto* event : {run.enter, run.leave}) {
-      if (event != nullptr && required(event->thread, "thread", "threads") != first.enter->thread) {
+      if (event != nullptr && thread_of(*event) != first.enter->thread) {
         story.accuse({{"CTX-3"}},
                      fmt::format("{} began on thread {}, but {} was on {}", first.step->label(),
                                  excerpt(first.enter->thread), run.step->label(), excerpt(event->thread)));
@@ -101,7 +92,7 @@ void judge_executors(const Story& one, const Story& other) {
       continue;
     }
     other.exercised("EXEC-6");
-    if (required(run->enter->instance, "instance", "executors") == again->enter->instance) {
+    if (instance_of(*run->enter) == again->enter->instance) {
       other.accuse({{"EXEC-6"}}, fmt::format("{} and {} ran the same instance of {}", one.call.id,
                                              other.call.id, run->step->label()));
       return;

@@ -5,26 +5,18 @@
 #include <algorithm>
 #include <utility>
 
-#include "conformance/base/errors.h"
-#include "conformance/base/text.h"
-
 namespace eleventh::conformance::lifecycle {
 namespace {
-
-[[noreturn]] void refuse(const Event& event, std::string_view problem) {
-  throw NoJudgement(fmt::format("the adapter broke the protocol: {}, in {}", problem,
-                                printable(to_text(event.fields), 200)));
-}
 
 void close_run(const Plan& plan, std::vector<Run>& runs, const Event& leave) {
   const auto run = std::find_if(runs.rbegin(), runs.rend(), [&](const Run& each) {
     return each.step->id == leave.name && each.leave == nullptr;
   });
   if (run == runs.rend()) {
-    refuse(leave, "a step left that had not entered");
+    refuse("a step left that had not entered", leave.fields);
   }
   if (leave.done > run->step->actions().size()) {
-    refuse(leave, "`done` is more than the step's actions");
+    refuse("`done` is more than the step's actions", leave.fields);
   }
   run->leave = &leave;
   apply_actions(plan, *run, leave.done, leave.threw);
@@ -68,7 +60,7 @@ Story::Story(const Plan& its_plan, const Call& its_call, const Sighting& sightin
       Run run;
       run.step = plan.find(event.name);
       if (run.step == nullptr) {
-        refuse(event, "the app has no step of this name");
+        refuse("the app has no step of this name", event.fields);
       }
       run.enter = &event;
       run.repeat = ran(run.step);

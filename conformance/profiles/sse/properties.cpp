@@ -58,10 +58,12 @@ void run_thread(const Case& input, Trial& trial) {
                 "no after hook or onComplete runs while the stream is open", "one has run");
   scene.open("r1", "open");
   Trial::assume(scene.await("r1", "end") != nullptr);
-  const auto& thread = scene.find("r1", "enter")->thread;
+  const auto* entered = scene.find("r1", "enter");
+  Trial::assume(entered != nullptr);
+  const auto& thread = thread_of(*entered);
   trial.require(std::ranges::all_of(
                     scene.events(),
-                    [&](const Event& event) { return event.name != "stream" || event.thread == thread; }),
+                    [&](const Event& event) { return event.name != "stream" || thread_of(event) == thread; }),
                 {{"SSE-1"}}, "the stream is on its request's thread", "it is on another");
   if (!flag_at(input, "throws")) {  // After an exception, they are FIN-1's business.
     trial.require(scene.count("enter", "after") + scene.count("enter", "complete") >= 2,

@@ -96,10 +96,10 @@ void run_group(const Case& input, Trial& trial) {
   const bool together = scene.await([&] { return std::cmp_equal(scene.count("waiting"), ids.size()); });
   trial.require(together, {{"THREAD-4"}}, fmt::format("{} tasks run at once", ids.size()),
                 fmt::format("{} do", scene.count("waiting")));
-  std::set<std::string> threads{scene.find("r1", "enter")->thread};
+  std::set<std::string> threads{thread_of(*scene.find("r1", "enter"))};
   for (const auto& id : ids) {
     const auto* entered = scene.find("r1", "enter", id);
-    threads.insert(entered != nullptr ? entered->thread : "");
+    threads.insert(entered != nullptr ? thread_of(*entered) : "");
   }
   trial.require(threads.size() == ids.size() + 1, {{"THREAD-4"}}, "each on a new thread",
                 fmt::format("they and their caller are on {} threads", threads.size()));

@@ -65,8 +65,9 @@ void require_own_threads(const Scene& scene, Trial& trial) {
   bool own = true;
   for (const auto& event : scene.events()) {
     if (event.kind == "enter") {
-      own = own && threads.try_emplace(event.request, event.thread).first->second == event.thread &&
-            owners.try_emplace(event.thread, event.request).first->second == event.request;
+      const auto& thread = thread_of(event);
+      own = own && threads.try_emplace(event.request, thread).first->second == thread &&
+            owners.try_emplace(thread, event.request).first->second == event.request;
     }
   }
   trial.require(own, {{"WS-1"}}, "each connection has one thread of its own", "they change or share threads");
