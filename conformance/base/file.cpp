@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "conformance/base/errors.h"
+#include "conformance/base/text.h"
 
 namespace eleventh::conformance {
 namespace {
@@ -30,8 +31,7 @@ std::string read_file(const std::filesystem::path& path) {
   if (text.find('\0') != std::string::npos) {
     throw UsageError(fmt::format("{} is not UTF-8 text; save it as UTF-8", path.string()));
   }
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  return text.starts_with(kByteOrderMark) ? text.substr(kByteOrderMark.size()) : text;
+  return std::string(without_byte_order_mark(text));
 }
 
 void write_file(const std::filesystem::path& path, std::string_view text) {

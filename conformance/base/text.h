@@ -16,6 +16,7 @@ std::string excerpt(std::string_view text);
 // One line that a POSIX shell splits back into `words`.
 std::string shell_line(const std::vector<std::string>& words);
 
+std::string_view without_byte_order_mark(std::string_view text);
 std::vector<std::string> split_lines(std::string_view text);
 std::string upper_case(std::string_view text);
 

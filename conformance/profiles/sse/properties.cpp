@@ -16,7 +16,8 @@ std::vector<std::string> events_in(const Response& response) {
   std::vector<std::string> events;
   std::string id;
   std::string data;
-  const auto whole_lines = std::string_view(response.body).substr(0, response.body.find_last_of("\r\n") + 1);
+  const auto body = without_byte_order_mark(response.body);
+  const auto whole_lines = body.substr(0, body.find_last_of("\r\n") + 1);
   for (const auto& line : split_lines(whole_lines)) {
     const auto field = line.substr(0, line.find(':'));
     auto value = line.substr(std::min(line.size(), field.size() + 1));
