@@ -105,7 +105,7 @@ class Search {
     if (hasty_ && tried.outcome.timed_out && std::ranges::any_of(tried.findings, news)) {
       tried = attempt(property_, input, lab_, timing.patience());
     }
-    if (campaign_.replay) {
+    if (campaign_.replay && !tried.outcome.passed_over) {
       tried.outcome.exercised.insert(campaign_.rules.begin(), campaign_.rules.end());
     }
     for (auto& finding : tried.findings) {

@@ -53,6 +53,8 @@ struct Outcome {
   std::vector<Violation> violations;
   // Patience ran out somewhere, so the violations count only if they happen again.
   bool timed_out = false;
+  // It ended early for want of something that it assumes, so it shows nothing either way.
+  bool passed_over = false;
   std::vector<Row> rows;
 };
 

@@ -20,6 +20,7 @@ Outcome Trial::run(const Property& property, const Case& input, Lab& lab, Durati
     property.run(input, trial);
   } catch (const CaseEnded&) {
     lab.check_alive();
+    trial.outcome_.passed_over = trial.outcome_.violations.empty();
   }
   return std::move(trial.outcome_);
 }

@@ -32,6 +32,11 @@ class Findings(InScratchFolder):
         self.suite("--replay", "case", "--", *mutant("before-hooks-inside-out"), status=1)
         self.suite("--replay", "case", "--", *REFERENCE, status=0)
 
+    def test_a_replay_that_cannot_be_played_out_is_no_pass(self):
+        self.write("case", '{"format":1,"rule":"POOL-6","property":"acquire-timeout","case":{"size":1}}')
+        report = self.report("--replay", "case", "--", *mutant("pool-one-too-many"), status=3)
+        self.assertEqual(report["POOL-6"]["verdict"], "inconclusive")
+
     def test_a_should_warns_unless_strict(self):
         run = ["--rule", "HOOK-6", *QUICK, "--", *mutant("after-hooks-as-a-stack")]
         self.assertEqual(self.report(*run, status=0)["HOOK-6"]["verdict"], "warn")
