@@ -31,10 +31,9 @@ Campaign plan_campaign(const Options& options, const KnownFailures& known) {
   Campaign campaign{{options.command, options.attach, options.database},
                     {options.time_scale},
                     select_rules(options.rules, options.excluded),
-                    {},
+                    known.rules(),
                     options.seed,
                     options.cases};
-  for (const auto& [rule, comment] : known) campaign.expected.insert(rule);
   if (!options.database.empty()) {
     Database::check_url(options.database);
   }
@@ -53,10 +52,9 @@ Campaign plan_campaign(const Options& options, const KnownFailures& known) {
   return campaign;
 }
 
-std::string replay_command(const std::string& program, const Options& options, const std::string& file,
-                           bool strict) {
+std::string replay_command(const std::string& program, const Options& options, const std::string& file) {
   std::vector<std::string> words{program, "--replay", file};
-  if (strict) {
+  if (options.strict) {
     words.emplace_back("--strict");
   }
   if (options.time_scale != 1) {
@@ -81,7 +79,7 @@ void save_cases(const std::string& program, const Options& options, Report& repo
     try {
       write_case(file, rule, finding);
       finding.file = file;
-      finding.replay = replay_command(program, options, file, options.strict);
+      finding.replay = replay_command(program, options, file);
     } catch (const UsageError& error) {
       fmt::print(stderr, "eleventh-conformance: {}; see --save-dir\n", printable(error.what()));
     }
@@ -120,21 +118,21 @@ int run(const std::string& program, const Options& options) {
     std::fputs((options.list ? rule_list() : rules_page()).c_str(), stdout);
     return 0;
   }
-  const auto known =
-      options.known_failures.empty() ? KnownFailures() : read_known_failures(options.known_failures);
+  const auto known = options.known_failures.empty() ? KnownFailures() : KnownFailures(options.known_failures);
   const auto campaign = plan_campaign(options, known);
   const auto& rewritten = options.write_known_failures;
-  const auto earlier = std::filesystem::is_regular_file(rewritten) ? read_known_failures(rewritten) : known;
+  auto updated = std::filesystem::is_regular_file(rewritten) ? KnownFailures(rewritten) : known;
   catch_interrupts();
   raise_descriptor_limit();
 
-  auto report = make_report(campaign, run_campaign(campaign), known, options.strict);
+  auto report = make_report(campaign, run_campaign(campaign), options.strict);
   if (!campaign.replay) {
     save_cases(program, options, report);
   }
   publish(options, report);
   if (!rewritten.empty() && !report.abort) {
-    write_known_failures(rewritten, report, earlier);
+    updated.update(report);
+    updated.write(rewritten);
   }
   return report.exit_status();
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <boost/algorithm/string/trim.hpp>
 
 #include "conformance/base/errors.h"
@@ -12,46 +13,55 @@
 namespace eleventh::conformance {
 namespace {
 
-constexpr std::string_view kKnownFailuresHeading = "# eleventh known failures, format ";
+constexpr std::string_view kHeading = "# eleventh known failures, format ";
 
 }  // namespace
 
-KnownFailures read_known_failures(const std::filesystem::path& path) {
-  KnownFailures known;
+KnownFailures::KnownFailures(const std::filesystem::path& path) {
   int number = 0;
   for (const auto& line : split_lines(read_file(path))) {
     const auto where = fmt::format("{}:{}", path.string(), ++number);
-    if (line.starts_with(kKnownFailuresHeading) &&
-        boost::trim_copy(line.substr(kKnownFailuresHeading.size())) != "1") {
-      throw UsageError(where + ": this release reads format 1 only");
-    }
-    const auto hash = std::min(line.find('#'), line.size());
-    const auto id = boost::trim_copy(line.substr(0, hash));
-    if (id.empty()) {
+    if (line.starts_with(kHeading)) {
+      if (boost::trim_copy(line.substr(kHeading.size())) != "1") {
+        throw UsageError(where + ": this release reads format 1 only");
+      }
       continue;
     }
+    const auto id = boost::trim_copy(line.substr(0, line.find('#')));
     const auto* rule = find_rule(upper_case(id));
-    if (rule == nullptr) {
+    if (rule == nullptr && !id.empty()) {
       throw UsageError(
           fmt::format("{}: {} is not the id of a rule; write one id a line, and `#` before a comment", where,
                       excerpt(id)));
     }
-    known[rule->id] = boost::trim_copy(line.substr(std::min(hash + 1, line.size())));
+    lines_.push_back({rule, line});
   }
-  return known;
 }
 
-void write_known_failures(const std::filesystem::path& path, const Report& report, KnownFailures known) {
+std::set<std::string_view> KnownFailures::rules() const {
+  std::set<std::string_view> ids;
+  for (const auto& line : lines_) {
+    if (line.rule != nullptr) ids.insert(line.rule->id);
+  }
+  return ids;
+}
+
+void KnownFailures::update(const Report& report) {
   for (const auto& result : report.rules) {
-    if (result.finding) {
-      known.try_emplace(result.rule->id, printable(result.finding->violation.message));
-    } else if (result.verdict == Verdict::kPass) {
-      known.erase(result.rule->id);
+    const auto lists_it = [&](const Line& line) { return line.rule == result.rule; };
+    if (result.verdict == Verdict::kPass) {
+      std::erase_if(lines_, lists_it);
+    } else if (result.finding && std::ranges::none_of(lines_, lists_it)) {
+      lines_.push_back({result.rule, fmt::format("{:<8} # {}", result.rule->id,
+                                                 printable(result.finding->violation.message))});
     }
   }
-  auto text = fmt::format("{}1\n", kKnownFailuresHeading);
-  for (const auto& [id, comment] : known) {
-    text += comment.empty() ? fmt::format("{}\n", id) : fmt::format("{:<8} # {}\n", id, comment);
+}
+
+void KnownFailures::write(const std::filesystem::path& path) const {
+  auto text = fmt::format("{}1\n", kHeading);
+  for (const auto& line : lines_) {
+    text += line.text + "\n";
   }
   write_file(path, text);
 }

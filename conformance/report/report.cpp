@@ -36,7 +36,8 @@ std::string shortfall(const std::vector<PropertyRun>& properties) {
                              run, run + left_out);
 }
 
-void decide(RuleResult& result, const Campaign& campaign, Results& results, bool known, bool strict) {
+void decide(RuleResult& result, const Campaign& campaign, Results& results, bool strict) {
+  const bool known = campaign.expected.contains(result.rule->id);
   const auto& evidence = results.ledger[result.rule->id];
   result.cases = evidence.cases;
   result.finding = evidence.finding;
@@ -73,14 +74,14 @@ std::string_view name_of(Verdict verdict) {
   return kNames.at(static_cast<std::size_t>(verdict));
 }
 
-Report make_report(const Campaign& campaign, Results results, const KnownFailures& known, bool strict) {
+Report make_report(const Campaign& campaign, Results results, bool strict) {
   Report report{results.subject,    campaign.seed, strict, results.seconds, {},
                 results.properties, results.abort};
   for (const auto& profile : profiles()) {
     for (const auto& rule : profile.rules) {
       if (campaign.rules.contains(rule.id)) {
         report.rules.push_back({&rule, &profile});
-        decide(report.rules.back(), campaign, results, known.contains(rule.id), strict);
+        decide(report.rules.back(), campaign, results, strict);
       }
     }
   }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,9 +12,6 @@ namespace eleventh::conformance {
 enum class Verdict : std::uint8_t { kPass, kWarn, kFail, kKnownFailure, kUnsupported, kInconclusive };
 
 std::string_view name_of(Verdict verdict);
-
-// The rules that a subject is known to break, each with the user's comment.
-using KnownFailures = std::map<std::string_view, std::string>;
 
 struct RuleResult {
   const Rule* rule = nullptr;
@@ -46,7 +42,7 @@ struct Report {
   std::string headline() const;
 };
 
-Report make_report(const Campaign& campaign, Results results, const KnownFailures& known, bool strict);
+Report make_report(const Campaign& campaign, Results results, bool strict);
 
 std::string to_terminal(const Report& report, bool colour, bool verbose);
 std::string to_json(const Report& report);

@@ -10,21 +10,34 @@ class Files(InScratchFolder):
     def test_known_failures_are_written_read_and_go_stale(self):
         run = ["--rule", "HOOK-*", *QUICK, "--"]
         faulty = mutant("before-hooks-inside-out")
-        self.write("known", "POOL-8 # ours\nHOOK-1\n")
+        self.write("known", "# Until the next release:\nPOOL-8 # ours\n\nHOOK-1\n")
         self.suite("--write-known-failures", "known", *run, *faulty, status=1)
-        self.assertRegex((self.folder / "known").read_text(), r"format 1\nHOOK-2 .*\nPOOL-8 +# ours\n$")
+        self.assertRegex((self.folder / "known").read_text(),
+                         r"^.*format 1\n# Until the next release:\nPOOL-8 # ours\n\nHOOK-2 .*\n$")
         report = self.report("--known-failures", "known", *run, *faulty, status=0)
         self.assertEqual(report["HOOK-2"]["verdict"], "known_failure")
         self.assertTrue(self.report("--known-failures", "known", *run, *PYTHON, status=1)["HOOK-2"]["stale"])
 
-    def test_files_as_people_save_them(self):
-        saved = (ROOT / "fixtures/cases/before-hooks-inside-out.json").read_text()
-        case = json.dumps(json.loads(saved), indent=1)
-        self.write("case", "\ufeff" + case.replace("\n", "\r\n\r\n"))
-        self.write("known", "\ufeff# naïve ☃\r\n\r\n  hook-2\t# größer\r\n")
-        run = ["--replay", "case", "--", *mutant("before-hooks-inside-out")]
-        self.suite(*run, status=1)
-        self.suite("--known-failures", "known", *run, status=0)
+    def test_a_saved_case_as_people_save_it(self):
+        saved = (ROOT / "fixtures/cases/before-hooks-inside-out.json").read_text().replace("b5", "größe☃")
+        spread = json.dumps(json.loads(saved), indent=1, ensure_ascii=False)
+
+        def finding(text):
+            run = ["--replay", self.write("case", text), "--", *mutant("before-hooks-inside-out")]
+            return self.report(*run, status=1)["HOOK-2"]["counterexample"]
+
+        clean = finding(saved)
+        self.assertIn("größe☃", clean["message"])
+        self.assertEqual(finding("\ufeff" + spread.replace("\n", "\r\n\r\n") + "\r\n"), clean)
+
+    def test_known_failures_as_people_save_them(self):
+        heading = "# eleventh known failures, format 1"
+        self.write("known", f"\ufeff{heading}\r\n# naïve ☃\r\n\r\n  hook-2\t# größer\r\n")
+        report = self.report("--known-failures", "known", "--write-known-failures", "known",
+                             "--rule", "HOOK-2", *QUICK, "--", *mutant("before-hooks-inside-out"), status=0)
+        self.assertEqual(report["HOOK-2"]["verdict"], "known_failure")
+        self.assertEqual((self.folder / "known").read_bytes().decode(),
+                         f"{heading}\n# naïve ☃\n\n  hook-2\t# größer\n")
 
     def test_bad_files_name_their_fault(self):
         case = '{"format":1,"rule":"HOOK-2","property":"lifecycle","case":%s}'
