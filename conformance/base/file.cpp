@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <fstream>
 #include <system_error>
 
@@ -40,6 +41,14 @@ void write_file(const std::filesystem::path& path, std::string_view text) {
   std::ofstream file(path, std::ios::binary);
   if (!(file << text << std::flush)) {
     throw UsageError(fmt::format("cannot write {}: {}", path.string(), last_error()));
+  }
+}
+
+void write_standard_output(std::string_view text) {
+  const bool written =
+      std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0;
+  if (!written && errno != EPIPE) {
+    throw UsageError(fmt::format("cannot write to standard output: {}", last_error()));
   }
 }
 

@@ -10,5 +10,7 @@ namespace eleventh::conformance {
 std::string read_file(const std::filesystem::path& path);
 // Creates the folders on the way. Throws UsageError.
 void write_file(const std::filesystem::path& path, std::string_view text);
+// Throws UsageError, but not for a reader such as `head` that has stopped early.
+void write_standard_output(std::string_view text);
 
 }  // namespace eleventh::conformance

@@ -17,7 +17,6 @@ std::atomic<bool>& flag() {
 }  // namespace
 
 void catch_interrupts() {
-  std::ignore = std::signal(SIGPIPE, SIG_IGN);
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
     std::ignore = std::signal(number, [](int) { flag() = true; });
   }

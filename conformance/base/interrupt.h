@@ -2,7 +2,7 @@
 
 namespace eleventh::conformance {
 
-// Makes SIGINT, SIGTERM and SIGHUP end the run in good order, and SIGPIPE harmless.
+// Makes SIGINT, SIGTERM and SIGHUP end the run in good order.
 void catch_interrupts();
 bool interrupted();
 // Throws NoJudgement once one of those signals has come.

@@ -2,8 +2,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
 #include <filesystem>
+#include <tuple>
 
 #include "conformance/base/errors.h"
 #include "conformance/base/file.h"
@@ -18,6 +20,18 @@
 
 namespace eleventh::conformance {
 namespace {
+
+// Unlike fmt::print, it does not throw if nobody reads standard error any more.
+void tell(const std::string& text) { std::fputs(text.c_str(), stderr); }
+
+void complain(std::string_view problem) {
+  tell(fmt::format("eleventh-conformance: {}\n", printable(problem)));
+}
+
+// Replaces the last such line, on a terminal only.
+void show_progress(std::string_view text) {
+  if (isatty(STDERR_FILENO) != 0) tell(fmt::format("{:<30}\r", text));
+}
 
 // THREAD-1 needs a thousand sockets at each end. The subject inherits the limit.
 void raise_descriptor_limit() {
@@ -44,11 +58,7 @@ Campaign plan_campaign(const Options& options, const KnownFailures& known) {
       campaign.rules = {saved.rule->id};
     }
   }
-  if (isatty(STDERR_FILENO) != 0) {
-    campaign.on_property = [](const Property& property) {
-      fmt::print(stderr, "{:<30}\r", fmt::format("{}...", property.name));
-    };
-  }
+  campaign.on_property = [](const Property& property) { show_progress(fmt::format("{}...", property.name)); };
   return campaign;
 }
 
@@ -81,7 +91,7 @@ void save_cases(const std::string& program, const Options& options, Report& repo
       finding.file = file;
       finding.replay = replay_command(program, options, file);
     } catch (const UsageError& error) {
-      fmt::print(stderr, "eleventh-conformance: {}; see --save-dir\n", printable(error.what()));
+      complain(fmt::format("{}; see --save-dir", error.what()));
     }
   };
   for (auto& result : report.rules) {
@@ -96,17 +106,20 @@ void save_cases(const std::string& program, const Options& options, Report& repo
 
 void publish(const Options& options, const Report& report) {
   const bool piped = options.json == "-" || options.junit == "-" || options.html == "-";
-  auto* const screen = piped ? stderr : stdout;
   const char* no_colour = std::getenv("NO_COLOR");
-  const bool colour = isatty(fileno(screen)) != 0 && (no_colour == nullptr || *no_colour == '\0');
-  if (isatty(STDERR_FILENO) != 0) {
-    fmt::print(stderr, "{:<30}\r", "");
+  const bool colour =
+      isatty(piped ? STDERR_FILENO : STDOUT_FILENO) != 0 && (no_colour == nullptr || *no_colour == '\0');
+  const auto page = to_terminal(report, colour, options.verbose);
+  show_progress("");
+  if (piped) {
+    tell(page);
+  } else {
+    write_standard_output(page);
   }
-  std::fputs(to_terminal(report, colour, options.verbose).c_str(), screen);
   for (const auto& [file, render] :
        {std::pair(options.json, &to_json), {options.junit, &to_junit}, {options.html, &to_html}}) {
     if (file == "-") {
-      std::fputs(render(report).c_str(), stdout);
+      write_standard_output(render(report));
     } else if (!file.empty()) {
       write_file(file, render(report));
     }
@@ -115,7 +128,7 @@ void publish(const Options& options, const Report& report) {
 
 int run(const std::string& program, const Options& options) {
   if (options.list || options.list_markdown) {
-    std::fputs((options.list ? rule_list() : rules_page()).c_str(), stdout);
+    write_standard_output(options.list ? rule_list() : rules_page());
     return 0;
   }
   const auto known = options.known_failures.empty() ? KnownFailures() : KnownFailures(options.known_failures);
@@ -142,11 +155,12 @@ int run(const std::string& program, const Options& options) {
 
 int main(int argc, char** argv) {
   using namespace eleventh::conformance;
+  std::ignore = std::signal(SIGPIPE, SIG_IGN);
   try {
     const auto options = parse_options(argc, argv);
     return options ? run(argv[0], *options) : 0;
   } catch (const std::exception& error) {
-    fmt::print(stderr, "eleventh-conformance: {}\n", printable(error.what()));
+    complain(error.what());
     return 2;
   }
 }

@@ -6,12 +6,12 @@ import pty
 import subprocess
 import unittest
 
-from harness import PYTHON, QUICK, REFERENCE, ROOT, SUITE, InScratchFolder
+from harness import PYTHON, QUICK, REFERENCE, ROOT, SUITE, InScratchFolder, mutant
 
 
 class Usage(InScratchFolder):
     def test_help_and_version(self):
-        self.assertIn("Examples:", self.suite("--help", status=0).stdout)
+        self.assertRegex(self.suite("--help", status=0).stdout, r"Examples:\s+eleventh-conformance -- ")
         self.assertRegex(self.suite("--version", status=0).stdout, r"^eleventh-conformance \d")
 
     def test_wrong_usage_names_its_cause(self):
@@ -69,6 +69,26 @@ class Usage(InScratchFolder):
         self.assertIn(b"\x1b[", on_terminal(""))
         self.assertNotIn(b"\x1b[", on_terminal("1"))
         self.assertNotIn("\x1b[", self.suite("--rule", "HOOK-1", *QUICK, "--", *REFERENCE, status=0).stdout)
+
+    def test_a_pipe_that_is_closed_early_changes_no_exit_status(self):
+        run = ["--rule", "HOOK-2", *QUICK]
+        faulty = ["--save-dir", self.write("a-file", ""), "--", *mutant("before-hooks-inside-out")]
+        for arguments, status in [(["--help"], 0), (["--list"], 0), (["--rule", "none", "--", "true"], 2),
+                                  ([*run, "--json", "-", "--", *REFERENCE], 0),
+                                  ([*run, "--junit", "r.xml", *faulty], 1)]:
+            reader, writer = os.pipe()
+            os.close(reader)
+            with self.subTest(arguments), open(writer) as pipe:
+                done = subprocess.run([SUITE, *arguments], cwd=self.folder, stdout=pipe, stderr=pipe)
+                self.assertEqual(done.returncode, status)
+        self.assertIn("<failure", (self.folder / "r.xml").read_text())
+
+    def test_a_report_that_cannot_be_written_is_an_error(self):
+        with open("/dev/full", "w") as full:
+            done = subprocess.run([SUITE, "--rule", "HOOK-1", *QUICK, "--json", "-", "--", *REFERENCE],
+                                  stdout=full, stderr=subprocess.PIPE, text=True)
+        self.assertEqual(done.returncode, 2)
+        self.assertIn("cannot write to standard output", done.stderr)
 
 
 if __name__ == "__main__":
