@@ -22,10 +22,11 @@ KnownFailures::KnownFailures(const std::filesystem::path& path) {
   for (const auto& line : split_lines(read_file(path))) {
     const auto where = fmt::format("{}:{}", path.string(), ++number);
     if (line.starts_with(kHeading)) {
-      if (boost::trim_copy(line.substr(kHeading.size())) != "1") {
+      const auto rest = line.substr(kHeading.size());
+      if (rest.substr(0, rest.find_first_not_of("0123456789.")) != "1") {
         throw UsageError(where + ": this release reads format 1 only");
       }
-      continue;
+      has_heading_ = true;
     }
     const auto id = boost::trim_copy(line.substr(0, line.find('#')));
     const auto* rule = find_rule(upper_case(id));
@@ -59,7 +60,7 @@ void KnownFailures::update(const Report& report) {
 }
 
 void KnownFailures::write(const std::filesystem::path& path) const {
-  auto text = fmt::format("{}1\n", kHeading);
+  auto text = has_heading_ ? "" : fmt::format("{}1\n", kHeading);
   for (const auto& line : lines_) {
     text += line.text + "\n";
   }

@@ -29,6 +29,7 @@ class KnownFailures {
   };
 
   std::vector<Line> lines_;
+  bool has_heading_ = false;
 };
 
 }  // namespace eleventh::conformance

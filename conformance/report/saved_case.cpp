@@ -16,9 +16,14 @@ SavedCase read_case(const std::filesystem::path& path) {
     if (number_at(saved, "format") != 1) {
       throw UsageError("this release reads `format` 1 only");
     }
-    SavedCase made{find_rule(upper_case(text_at(saved, "rule"))), find_property(text_at(saved, "property"))};
-    if (made.property == nullptr || (made.rule == nullptr && !text_at(saved, "rule").empty())) {
-      throw UsageError("its `rule` or `property` is unknown to this release");
+    const auto rule = text_at(saved, "rule");
+    const auto property = text_at(saved, "property");
+    SavedCase made{find_rule(upper_case(rule)), find_property(property)};
+    if (made.rule == nullptr && !rule.empty()) {
+      throw UsageError("this release has no `rule` " + excerpt(rule));
+    }
+    if (made.property == nullptr) {
+      throw UsageError("this release has no `property` " + excerpt(property));
     }
     if (!saved.contains("case")) {
       throw UsageError("it has no `case`");

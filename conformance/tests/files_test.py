@@ -31,7 +31,7 @@ class Files(InScratchFolder):
         self.assertEqual(finding("\ufeff" + spread.replace("\n", "\r\n\r\n") + "\r\n"), clean)
 
     def test_known_failures_as_people_save_them(self):
-        heading = "# eleventh known failures, format 1"
+        heading = "# eleventh known failures, format 1 (Zoë)"
         self.write("known", f"\ufeff{heading}\r\n# naïve ☃\r\n\r\n  hook-2\t# größer\r\n")
         report = self.report("--known-failures", "known", "--write-known-failures", "known",
                              "--rule", "HOOK-2", *QUICK, "--", *mutant("before-hooks-inside-out"), status=0)
@@ -47,6 +47,8 @@ class Files(InScratchFolder):
                                        ("--known-failures", "\n" * (5 << 20), "4 MiB"),
                                        ("--replay", "{", "not a saved case"),
                                        ("--replay", '{"format":2}', "`format` 1"),
+                                       ("--replay", case.replace("HOOK-2", "HOOK-0") % "{}", '"HOOK-0"'),
+                                       ("--replay", case.replace("lifecycle", "life") % "{}", '"life"'),
                                        ("--replay", case % '{"app":{},"requests":[{"to":"x"}]}', "no route")]:
             done = self.suite(option, self.write("file", content), "--", *REFERENCE, status=2)
             self.assertIn(cause, done.stderr)
