@@ -18,7 +18,7 @@ void Connection::request(std::uint64_t user) {
   request_ = target_->wire().render(user, scratch_);
   reader_.expect(head_request_);
   if (state_ != State::kIdle) {
-    redial();
+    dial();
     return;
   }
   reused_ = true;
@@ -27,7 +27,7 @@ void Connection::request(std::uint64_t user) {
   flush();
 }
 
-void Connection::redial() {
+void Connection::dial() {
   close();
   socket_.open(*target_, narrow_);
   state_ = State::kDialing;
@@ -35,6 +35,22 @@ void Connection::redial() {
   unsent_ = request_;
   watched_ = EPOLLOUT;
   loop_->watch(socket_.fd(), *this, watched_);
+}
+
+// Among thousands of connections, an answer can wait a long time for its turn in poll().
+void Connection::redial_if_unanswered() {
+  if (dialing() && !socket_.connect_ended()) {
+    dial();
+  }
+}
+
+void Connection::withhold() { withheld_ = request_.size() - request_.find("\r\n\r\n") - 2; }
+
+void Connection::release() {
+  withheld_ = 0;
+  if (state_ == State::kExchanging) {
+    flush();
+  }
 }
 
 void Connection::close() {
@@ -90,8 +106,8 @@ void Connection::establish() {
 // A failed write is left for receive() to find, since the server may have answered first.
 void Connection::flush() {
   Socket::Result result{Io::kDone};
-  while (!unsent_.empty() && result.status == Io::kDone) {
-    result = socket_.write(unsent_);
+  while (unsent_.size() > withheld_ && result.status == Io::kDone) {
+    result = socket_.write(unsent_.substr(0, unsent_.size() - withheld_));
     unsent_.remove_prefix(result.bytes);
   }
   want(result.status == Io::kWantWrite ? EPOLLIN | EPOLLOUT : EPOLLIN);
@@ -129,7 +145,7 @@ void Connection::receive() {
 
 void Connection::fail(const std::string& reason) {
   if (reused_ && !reader_.started()) {
-    redial();
+    dial();
     observer_->on_resend();
   } else {
     close();

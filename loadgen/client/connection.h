@@ -40,14 +40,22 @@ class Connection final : private EventLoop::Handler {
   // While paused it reads nothing, so the server's writes back up.
   void pause(bool paused);
 
-  // Whether the TCP handshake is still unanswered, as when the server's listen queue is full.
+  // Straight after the first request(): keeps back the end of the request's head, and its body, until
+  // release(). The server can accept the connection meanwhile, but cannot start on the request.
+  void withhold();
+  void release();
+
+  // Whether poll() has yet to see the end of the TCP handshake.
   [[nodiscard]] bool dialing() const { return state_ == State::kDialing; }
-  void redial();
+
+  // Starts over if the server has not answered the handshake, as when its listen queue is full.
+  void redial_if_unanswered();
 
  private:
   enum class State : std::uint8_t { kClosed, kDialing, kHandshaking, kExchanging, kIdle };
 
   void on_ready(std::uint32_t events) override;
+  void dial();
   void establish();
   void flush();
   void receive();
@@ -62,6 +70,7 @@ class Connection final : private EventLoop::Handler {
   std::string scratch_;
   std::string_view request_;
   std::string_view unsent_;
+  std::size_t withheld_ = 0;  // Bytes at the end of unsent_.
   std::uint32_t watched_ = 0;
   State state_ = State::kClosed;
   bool head_request_;

@@ -4,6 +4,7 @@
 #include <netinet/tcp.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -58,6 +59,11 @@ void Socket::open(const Target& target, bool narrow) {
       SSL_ctrl(tls_, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name, host.data());
     }
   }
+}
+
+bool Socket::connect_ended() const {
+  pollfd self{.fd = fd_, .events = POLLOUT, .revents = 0};
+  return poll(&self, 1, 0) > 0;
 }
 
 Socket::Status Socket::finish_connect() {

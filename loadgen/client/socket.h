@@ -29,6 +29,7 @@ class Socket {
   // Starts to connect; the descriptor turns writable when that has ended, well or badly.
   // A `narrow` socket buffers little, as on a slow link. Throws NoJudgement at our own limits.
   void open(const Target& target, bool narrow);
+  [[nodiscard]] bool connect_ended() const;
   Status finish_connect();
   Status handshake();
 

@@ -49,7 +49,14 @@ void Visit::redial_if_due(Instant now, Duration first) {
   if (dialing() && now - dialed_ > (first + spread) * (1U << std::min(redials_, 3U))) {
     ++redials_;
     dialed_ = now;
-    connection_.redial();
+    connection_.redial_if_unanswered();
+  }
+}
+
+void Visit::release() {
+  if (present()) {
+    trace_.started = Clock::now();
+    connection_.release();
   }
 }
 

@@ -45,6 +45,10 @@ class Visit final : private Connection::Observer {
   // which makes a full listen queue look like a stall.
   void redial_if_due(Instant now, Duration first);
 
+  // A new visit may connect ahead of time. Its wait then counts from release().
+  void withhold() { connection_.withhold(); }
+  void release();
+
   void sip() { connection_.pause(false); }
   void leave();
 

@@ -160,8 +160,8 @@ class Worker {
       if (user.since && now - *user.since > load_->timeout) {
         user.connection.close();
         fail(user, "timed out");
-      } else if (redial && user.connection.dialing() && now - user.since.value_or(now) > 20ms) {
-        user.connection.redial();
+      } else if (redial && now - user.since.value_or(now) > 20ms) {
+        user.connection.redial_if_unanswered();
       }
     }
   }

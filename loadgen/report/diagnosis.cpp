@@ -97,11 +97,15 @@ Diagnosis diagnose(const StallResult& result) {
     if (result.verdict == Verdict::kRejects && result.blocked->waited < 100ms + result.baseline->took) {
       return diagnose_holding(result);
     }
-    return {
+    Diagnosis nested{
         result.verdict == Verdict::kStall
             ? "Probably a deadlock: each request holds one slot of a pool while it waits for a second."
             : "Requests time out waiting for a pool: it is too small, or each holds one slot and wants two.",
         "Use one connection for each request; look for a nested transaction or a query inside another."};
+    if (result.recovers == false) {
+      nested.cause += " A leak looks the same here; --mode repeat on a fresh instance finds only the leak.";
+    }
+    return nested;
   }
   if (!holding) {
     return diagnose_leak(result);

@@ -15,6 +15,7 @@ namespace {
 struct Burst {
   int size = 0;
   int unserved = 0;
+  Instant opened;
   Instant sent;
   Instant last_progress;
   Duration longest_gap{};
@@ -22,15 +23,30 @@ struct Burst {
   [[nodiscard]] Duration took() const { return last_progress - sent; }
 };
 
-Burst send(Experiment& experiment, int size, Duration longest) {
+// With a `lead`, the users connect that long before they ask.
+void start_users(Experiment& experiment, Burst& burst, Duration lead) {
+  Crowd& users = experiment.users();
+  burst.opened = burst.sent = Clock::now();
+  for (int i = 0; i < burst.size; ++i) {
+    Visit& user = users.add();
+    if (lead > 0s) {
+      user.withhold();
+    }
+  }
+  if (lead > 0s) {
+    experiment.pause(lead);
+    burst.sent = Clock::now();
+    std::ranges::for_each(users.visits(), &Visit::release);
+  }
+  burst.last_progress = Clock::now();
+}
+
+Burst send(Experiment& experiment, int size, Duration longest, Duration lead) {
   Crowd& users = experiment.users();
   users.clear();
   const int before = users.ever_served();
-  const Instant sent = Clock::now();
-  for (int i = 0; i < size; ++i) {
-    users.add();
-  }
-  Burst burst{.size = size, .sent = sent, .last_progress = Clock::now()};
+  Burst burst{.size = size};
+  start_users(experiment, burst, lead);
   bool control_asked = experiment.result().blocked.has_value();
   int waiting = size;
   for (Instant now = burst.last_progress; waiting > 0 && now - burst.last_progress < longest;) {
@@ -84,25 +100,31 @@ class Bursts {
  private:
   static constexpr int kTries = 4;
   static constexpr Duration kMostRepeating = 5s;
+  static constexpr Duration kLongestLead = 250ms;
 
   // Requests that take turns, at a CPU or for several queries, all finish late together. So the gap that the
   // largest good burst had is allowed for, in proportion.
-  Burst attempt(int size) {
-    return send(*experiment_, size, experiment_->limit() + usual_gap_ * size / largest_);
+  Burst attempt(int size, Duration lead) {
+    return send(*experiment_, size, experiment_->limit() + usual_gap_ * size / largest_, lead);
   }
+  Burst attempt(int size) { return attempt(size, lead_); }
 
   // A lucky burst takes two turns, so one that took much longer than a single request is sent again. The
-  // turns can be too short to show, so a small one is always sent twice.
+  // turns can be too short to show, so a small one is always sent twice. Most luck comes from a server that
+  // takes up new connections one by one, so a repeat connects ahead, by twice the time that was lost.
   Burst try_size(int size) {
-    Burst burst = attempt(size);
+    Burst burst = attempt(size, 0s);
+    Duration lost{};
     for (int tries = 1; burst.unserved == 0; ++tries) {
       quickest_ = std::min(quickest_, burst.took());
+      lost = std::max(lost, burst.took() - quickest_);
+      lead_ = std::min<Duration>(2 * lost + 1ms, kLongestLead);
       const bool doubtful = burst.took() > quickest_ * 3 / 2 || (tries == 1 && size <= 32);
       if (!doubtful || tries == kTries || repeating_ + burst.took() > kMostRepeating) {
         break;
       }
       burst = attempt(size);
-      repeating_ += burst.took();
+      repeating_ += burst.last_progress - burst.opened;
     }
     return burst;
   }
@@ -112,7 +134,7 @@ class Bursts {
     experiment_->narrator().say(fmt::format("burst of {}", burst.size),
                                 fmt::format("{} not served", burst.unserved));
     const Blocked blocked =
-        experiment_->who_is_blocked(experiment_->users(), burst.sent, experiment_->limit());
+        experiment_->who_is_blocked(experiment_->users(), burst.opened, experiment_->limit());
     experiment_->record_block(blocked);
     experiment_->keep_timeline();
     smallest_failed_ = burst;
@@ -137,7 +159,7 @@ class Bursts {
 
   bool completes_within(int size, Duration longest) {
     const Instant deadline = Clock::now() + longest + usual_gap_;
-    while (send(*experiment_, size, deadline - Clock::now()).unserved > 0) {
+    while (send(*experiment_, size, deadline - Clock::now(), 0s).unserved > 0) {
       experiment_->pause(250ms);
       if (Clock::now() >= deadline) {
         return false;
@@ -223,6 +245,7 @@ class Bursts {
   Experiment* experiment_;
   Duration quickest_;  // Of all bursts. The trial alone may have met a cold service.
   Duration usual_gap_;
+  Duration lead_{};
   Duration repeating_{};
   int largest_ = 1;
   int first_starved_ = 0;  // The size of a burst that failed after a wait, and was then put down to chance.

@@ -5,7 +5,6 @@ import contextlib
 import json
 import os
 import pathlib
-import random
 import socket
 import socketserver
 import subprocess
@@ -19,6 +18,7 @@ BUILD = pathlib.Path(os.environ.get("ELEVENTH_BUILD", ROOT / "build"))
 LOADGEN = BUILD / "bin/eleventh-loadgen"
 TEST_SERVER = BUILD / "tests/loadgen_test_server"
 OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
+BRIEFLY = ("--recovery", "400ms")  # For services that never recover.
 
 
 @contextlib.contextmanager
@@ -43,12 +43,13 @@ def faulty(*options):
     return serving(sys.executable, "-B", ROOT / "fixtures/faulty/serve.py", *options)
 
 
-def free_port():
-    """Below the range from which the kernel picks, so that nothing else is given it meanwhile."""
-    while True:
-        with socket.socket() as probe, contextlib.suppress(OSError):
-            probe.bind(("127.0.0.1", random.randrange(10_000, 32_000)))
-            return probe.getsockname()[1]
+@contextlib.contextmanager
+def reserved_port():
+    """The kernel picks it. It refuses connections until a server binds it too, with SO_REUSEADDR."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
 
 
 @contextlib.contextmanager
@@ -58,12 +59,13 @@ def scratch():
 
 
 @contextlib.contextmanager
-def scripted(answer, host="127.0.0.1", tls=None):
+def scripted(answer, host="127.0.0.1", tls=None, on_accept=lambda: None):
     """Calls answer(request_bytes, socket) for each request, and closes the connection if it returns False.
     In place of a function, bytes are sent as they are."""
 
     class Handler(socketserver.BaseRequestHandler):
         def handle(self):
+            on_accept()
             with contextlib.suppress(OSError):
                 self.request.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 peer = tls.wrap_socket(self.request, server_side=True) if tls else self.request

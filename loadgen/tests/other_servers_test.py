@@ -7,7 +7,7 @@ import socket
 import sys
 import time
 
-from harness import ROOT, TEST_SERVER, expect, faulty, free_port, main, scratch, serving, stall, started
+from harness import ROOT, TEST_SERVER, expect, faulty, main, reserved_port, scratch, serving, stall, started
 
 NGINX = """
 daemon off; master_process off; pid nginx.pid; error_log /dev/null;
@@ -30,8 +30,7 @@ http {{
 
 @contextlib.contextmanager
 def nginx():
-    port = free_port()
-    with faulty() as upstream, scratch() as folder:
+    with reserved_port() as port, faulty() as upstream, scratch() as folder:
         (folder / "nginx.conf").write_text(NGINX.format(port=port, upstream=upstream))
         (folder / "large").write_bytes(b"x" * 20_000_000)
         program = shutil.which("nginx", path=os.environ["PATH"] + ":/usr/sbin")

@@ -9,7 +9,7 @@ import threading
 
 import websockets
 
-from harness import OK, expect, free_port, loadgen, main, report, scratch, scripted, stall
+from harness import OK, expect, loadgen, main, report, reserved_port, scratch, scripted, stall
 
 SHORT = ("-c", 2, "-d", "1s")
 
@@ -69,7 +69,8 @@ def test_garbage_in_mid_run_fails_those_requests():
 
 
 def test_the_trial_names_what_is_wrong():
-    assert "connection refused" in refusal(f"http://127.0.0.1:{free_port()}")
+    with reserved_port() as port:
+        assert "connection refused" in refusal(f"http://127.0.0.1:{port}")
     for reply, cause in [(OK.replace(b"200", b"401"), "needs credentials"),
                          (OK.replace(b"200", b"404"), "not found"),
                          (b"HTTP/1.1 302 Found\r\nLocation: /login\r\n\r\n", "redirects to /login"),

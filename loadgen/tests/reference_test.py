@@ -3,9 +3,8 @@
 import contextlib
 
 import psycopg2
-from psycopg2.extensions import make_dsn
 
-from harness import BUILD, OK, TEST_SERVER, expect, main, report, scripted, serving, stall
+from harness import BUILD, TEST_SERVER, expect, main, report, serving, stall
 
 REFERENCE = BUILD / "bin/eleventh-reference"
 
@@ -52,7 +51,7 @@ def test_an_acquire_timeout_is_a_503():
     expect(found["blocked"], status=503)
 
 
-def test_a_role_that_cannot_see_is_told_so_and_literals_are_masked():
+def test_a_role_that_cannot_see_is_told_so():
     with reference("--pool-size", 2) as (url, database):
         with contextlib.closing(psycopg2.connect(database)) as connection:
             connection.autocommit = True
@@ -62,39 +61,6 @@ def test_a_role_that_cannot_see_is_told_so_and_literals_are_masked():
             expect(found, cap=2)
             assert found["database"]["hidden"] >= 2
             assert all(group["state"] is None for group in found["database"]["groups"])
-
-            def answer(_, peer):
-                connection.cursor().execute(
-                    r"BEGIN; SELECT 'SECRET''s', E'\'SECRET', 123456, 0.05, $x$SECRET$x$")
-                peer.sendall(OK)
-
-            with scripted(answer) as other:
-                found = stall(other, "--max", 1, "--database", database)
-    assert "BEGIN; SELECT ?, E?, ?, ?, ?" in [group["query"] for group in found["database"]["groups"]], found
-
-
-def test_other_databases_on_the_server_are_no_evidence():
-    with serving(TEST_SERVER, "postgres") as database, contextlib.ExitStack() as stack:
-        def connect(name):
-            connection = stack.enter_context(contextlib.closing(psycopg2.connect(database, dbname=name)))
-            connection.autocommit = True
-            return connection.cursor()
-
-        admin = connect("postgres")
-        for name in ("shop", "blog", "unused"):
-            admin.execute(f"CREATE DATABASE {name}")
-
-        def answer(_, peer):
-            for name in ("shop", "blog", "blog"):
-                connect(name).execute(f"BEGIN; SELECT 1 AS {name}")
-            peer.sendall(OK)
-
-        with scripted(answer) as url:
-            shop, unused = (stall(url, "--max", 1, "--database", make_dsn(database, dbname=name))["database"]
-                            for name in ("shop", "unused"))
-    assert [(group["query"], group["loaded"]) for group in shop["groups"]] == [("BEGIN; SELECT 1 AS shop", 1)]
-    assert shop["loaded"] == 1 and "grew_elsewhere" not in shop
-    expect(unused, groups=[], loaded=0, grew_elsewhere="blog")
 
 
 main(at_once=3)

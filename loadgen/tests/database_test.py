@@ -1,0 +1,70 @@
+"""What --database makes of the connections that grow in a real PostgreSQL."""
+
+import contextlib
+import json
+
+import psycopg2
+from psycopg2.extensions import make_dsn
+
+from harness import OK, TEST_SERVER, expect, loadgen, main, scratch, scripted, serving
+
+
+@contextlib.contextmanager
+def postgres():
+    """Gives its URL, and a function that runs SQL on a new connection and leaves that open."""
+    with serving(TEST_SERVER, "postgres") as database, contextlib.ExitStack() as stack:
+        def execute(sql, **settings):
+            connection = stack.enter_context(contextlib.closing(psycopg2.connect(database, **settings)))
+            connection.autocommit = True
+            connection.cursor().execute(sql)
+
+        yield database, execute
+
+
+def evidence(database, handle):
+    """As JSON and as one line of text, from a single request to a service that calls handle()."""
+    with scripted(lambda _, peer: handle() or peer.sendall(OK)) as url, scratch() as folder:
+        finished = loadgen("stall", url, "--max", 1, "--database", database, "--json", folder / "report")
+        return json.loads((folder / "report").read_text())["database"], " ".join(finished.stdout.split())
+
+
+def test_rows_name_their_application_only_if_several_grew():
+    with postgres() as (database, execute):
+        def hold(*applications):
+            for name in applications:
+                execute("BEGIN", application_name=name)
+
+        hold("blog", "idler")
+        both, both_text = evidence(database, lambda: hold("shop", "shop", "shop", "blog"))
+        _, one_text = evidence(database, lambda: hold("shop"))
+    rows = [(group["application"], group["before"], group["loaded"]) for group in both["groups"]]
+    assert rows == [("shop", 0, 3), ("blog", 1, 2)], both
+    assert ("database 3 connections of shop idle in transaction (0 before): BEGIN "
+            "2 connections of blog idle in transaction (1 before): BEGIN") in both_text, both_text
+    assert "database 4 connections idle in transaction (3 before): BEGIN" in one_text, one_text
+
+
+def test_literals_are_masked():
+    sql = r"BEGIN; SELECT 'SECRET''s', E'\'SECRET', 123456, 0.05, $x$SECRET$x$"
+    with postgres() as (database, execute):
+        found, text = evidence(database, lambda: execute(sql))
+    assert [group["query"] for group in found["groups"]] == ["BEGIN; SELECT ?, E?, ?, ?, ?"], found
+    assert "SECRET" not in text
+
+
+def test_other_databases_on_the_server_are_no_evidence():
+    with postgres() as (database, execute):
+        for name in ("shop", "blog", "unused"):
+            execute(f"CREATE DATABASE {name}")
+
+        def handle():
+            for name in ("shop", "blog", "blog"):
+                execute(f"BEGIN; SELECT 1 AS {name}", dbname=name)
+
+        shop, unused = (evidence(make_dsn(database, dbname=name), handle)[0] for name in ("shop", "unused"))
+    assert [(group["query"], group["loaded"]) for group in shop["groups"]] == [("BEGIN; SELECT 1 AS shop", 1)]
+    assert shop["loaded"] == 1 and "grew_elsewhere" not in shop
+    expect(unused, groups=[], loaded=0, grew_elsewhere="blog")
+
+
+main(at_once=3)
