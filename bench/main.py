@@ -13,7 +13,7 @@ import sys
 import time
 from collections.abc import Callable
 
-from runner import caps, limits, memory, peers, plots, stall, threads, tools, wide
+from runner import caps, generators, limits, memory, peers, plots, stall, threads, tools, wide
 from runner.lab import Lab
 from runner.process import Failure
 from runner.table import Table
@@ -29,7 +29,7 @@ SECTIONS: dict[str, Callable[[Lab], list[Table]]] = {
     "queue": tools.measure_queue,
     "loadgen": tools.measure_loadgen,
     "suite": tools.measure_suite,
-    "generators": tools.measure_generators,
+    "generators": generators.measure,
 }
 
 EXAMPLES = """examples:

@@ -1,8 +1,6 @@
 """How long the queue, loadgen's modes and the suite's profiles take, at their usual size and ten times it."""
 
 import json
-import pathlib
-import sys
 import time
 
 from .lab import OURS, Lab
@@ -68,13 +66,3 @@ def measure_suite(lab: Lab) -> list[Table]:
         progress(f"profile {profile}")
         table.add(profile, *(seconds(profile, count) for count in counts))
     return [table]
-
-
-def measure_generators(lab: Lab) -> list[Table]:
-    """loadgen beside other load generators. That script prints its own results."""
-    script = pathlib.Path(__file__).resolve().parents[1] / "loadgen/measure.py"
-    brief = ["--seconds", "1", "--rounds", "1", "--long-run", "3"] if lab.quick else []
-    progress("loadgen beside other generators")
-    command: Command = [sys.executable, script, "--loadgen", lab.program("eleventh-loadgen"), *brief]
-    print(output_of(command, lab.both_cores))
-    return []
