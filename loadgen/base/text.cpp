@@ -32,6 +32,10 @@ std::string_view trim(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kBlank) + 1);
 }
 
+std::string_view without_bom(std::string_view text) {
+  return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+}
+
 std::string to_lower(std::string_view text) {
   std::string lower(text);
   for (char& c : lower) {
@@ -96,14 +100,11 @@ std::string read_bytes(const std::string& path) {
 }
 
 std::string read_text(const std::string& path) {
-  std::string text = read_bytes(path);
+  const std::string text = read_bytes(path);
   if (text.find('\0') != std::string::npos) {
     throw UsageError(fmt::format("{} is binary or UTF-16; save it as UTF-8", path));
   }
-  if (text.starts_with("\xEF\xBB\xBF")) {
-    text.erase(0, 3);
-  }
-  return replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");
+  return replace_all(replace_all(without_bom(text), "\r\n", "\n"), "\r", "\n");
 }
 
 }  // namespace eleventh::loadgen

@@ -8,6 +8,7 @@
 namespace eleventh::loadgen {
 
 std::string_view trim(std::string_view text);
+std::string_view without_bom(std::string_view text);
 std::string to_lower(std::string_view text);
 std::string to_base64(std::string_view bytes);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);

@@ -23,7 +23,8 @@ std::vector<std::string> read_lines(const std::string& path) {
   return lines;
 }
 
-Request from_curl(const std::string& argument) {
+Request from_curl(std::string_view typed) {
+  const std::string argument(without_bom(typed));
   // A command that is taken for a path would be quoted, credentials and all, in the error.
   const bool is_command = argument.find("://") != std::string::npos ||
                           argument.find('\n') != std::string::npos || trim(argument).starts_with("curl ") ||

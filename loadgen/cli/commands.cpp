@@ -33,7 +33,7 @@ Outcome outcome_of(const Arguments& arguments, const Result& result, ExitStatus 
 }
 
 void ask_before_wedging(const StallOptions& options) {
-  if (options.mode == Mode::kHold || options.mode == Mode::kSlowRead || options.request.url.is_loopback()) {
+  if (is_holding(options.mode) || options.request.url.is_loopback()) {
     return;
   }
   const std::string risk = fmt::format("--mode {} can wedge a faulty service on {} until it is restarted",

@@ -3,7 +3,7 @@
 #include <boost/json/object.hpp>
 
 #include "loadgen/cli/arguments.h"
-#include "loadgen/report/page.h"
+#include "loadgen/report/render/page.h"
 
 namespace eleventh::loadgen {
 

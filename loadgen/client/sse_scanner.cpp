@@ -1,5 +1,7 @@
 #include "loadgen/client/sse_scanner.h"
 
+#include "loadgen/base/text.h"
+
 namespace eleventh::loadgen {
 
 void SseScanner::feed(std::string_view bytes) {
@@ -15,10 +17,7 @@ void SseScanner::feed(std::string_view bytes) {
 }
 
 void SseScanner::end_line() {
-  std::string_view line = line_start_;
-  if (first_line_ && line.starts_with("\xEF\xBB\xBF")) {
-    line.remove_prefix(3);
-  }
+  const std::string_view line = first_line_ ? without_bom(line_start_) : line_start_;
   const std::string_view field = line.substr(0, line.find(':'));
   if (line.empty()) {
     if (has_data_ && ++events_ == 1) {

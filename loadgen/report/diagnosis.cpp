@@ -87,7 +87,7 @@ Diagnosis diagnose(const StallResult& result) {
   if (!result.cap || !result.blocked || !result.baseline) {
     return {};
   }
-  const bool holding = result.mode == Mode::kHold || result.mode == Mode::kSlowRead;
+  const bool holding = is_holding(result.mode);
   if (result.blocked->trace.status == 429 && !(holding && result.release && result.release->after < 1s &&
                                                result.release->after && result.recovers == true)) {
     return {"HTTP 429 that leaving does not cure points to a rate limit or quota, not to a pool.",

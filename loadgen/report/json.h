@@ -5,7 +5,7 @@
 
 #include "loadgen/load/run.h"
 #include "loadgen/load/sweep.h"
-#include "loadgen/report/page.h"
+#include "loadgen/report/render/page.h"
 #include "loadgen/stall/stall.h"
 
 namespace eleventh::loadgen {

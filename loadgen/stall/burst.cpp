@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "loadgen/base/errors.h"
-#include "loadgen/stall/experiment.h"
+#include "loadgen/stall/baseline.h"
 #include "loadgen/stall/modes.h"
 
 namespace eleventh::loadgen {
@@ -255,7 +255,7 @@ class Bursts {
 }  // namespace
 
 void send_bursts(Experiment& experiment) {
-  const Baseline baseline = experiment.take_baseline();
+  const Baseline baseline = take_baseline(experiment);
   if (baseline.milestone == Milestone::kNone) {
     throw NoJudgement("one request alone got no response, so no burst can complete");
   }

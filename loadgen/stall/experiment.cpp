@@ -38,61 +38,6 @@ Duration Experiment::try_side_route(Crowd& route, std::string_view option) {
   return trial.trace().wait(Clock::now());
 }
 
-const Baseline& Experiment::take_baseline() {
-  const Mode mode = options_->mode;
-  // An abort reads slowly too, or a download could be in the socket's buffers before it is cancelled.
-  Habits habits{.once_served = Habits::Then::kStayConnected,
-                .slow_reader = mode == Mode::kSlowRead || mode == Mode::kAbort,
-                .accepted_status = mode == Mode::kRepeat ? Habits::kAnyStatus : 0};
-  users_.set_habits(habits);
-  const Visit& trial = users_.add();
-  const Trace& trace = trial.trace();
-  const auto over = [&] { return trace.completed || !trial.present(); };
-
-  // With a probe to rely on, there is no need to sit out a long poll or a quiet stream.
-  const Duration brief = std::min(options_->timeout, options_->patience);
-  const bool holding = mode == Mode::kHold || mode == Mode::kSlowRead;
-  const bool hurried = probe_ && mode != Mode::kRepeat && mode != Mode::kBurst;
-  const Duration hurry = std::min<Duration>(brief, 1s);
-  wait(hurried ? hurry : options_->timeout, [&] { return over() || trace.headers; });
-  if (trace.headers) {
-    const Duration unhurried = std::clamp<Duration>(3s, brief, options_->timeout);
-    wait(hurried ? hurry : unhurried, [&] { return over() || trace.first_data; });
-  }
-  // Does it end by itself? An abort must come before it can.
-  if (trace.headers && mode != Mode::kAbort) {
-    const Duration glance = mode == Mode::kHold && !trace.messages ? 1s : 100ms;
-    const Duration to_the_end = trace.messages ? brief : options_->timeout;
-    wait(holding ? glance : to_the_end, over);
-  }
-
-  // A probe that works shows that a 401 or a 404 is meant, and is no slip in the URL.
-  habits.accepted_status = mode == Mode::kRepeat && probe_ ? trace.status : 0;
-  users_.set_habits(habits);
-  trial.check_as_trial(mode == Mode::kRepeat);
-  if (!trace.connected) {
-    throw NoJudgement(fmt::format("cannot connect to {}: no answer", result_->url));
-  }
-  adopt_baseline(trace.furthest());
-  if (trace.furthest() == Milestone::kNone && !probe_) {
-    throw NoJudgement(
-        fmt::format("one user alone got no response in {}, so waiting proves nothing. For a long poll give "
-                    "--probe, for a slow service raise --timeout, and if it is stuck already, restart it",
-                    to_text(options_->timeout)));
-  }
-  return *result_->baseline;
-}
-
-void Experiment::adopt_baseline(Milestone milestone) {
-  const Trace& trace = users_.visits().front().trace();
-  const Baseline baseline{.milestone = milestone,
-                          .took = trace.time_to(milestone).value_or(0s),
-                          .status = trace.status,
-                          .lifetime = trace.time_to(Milestone::kCompletion)};
-  result_->baseline = baseline;
-  accept_as_normal(baseline.took);
-}
-
 // The margin lets an acquire timeout that equals the patience show as the error that it is.
 Duration Experiment::limit() const { return options_->patience + normal_ * 3 / 2 + 100ms; }
 

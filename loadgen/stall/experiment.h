@@ -26,11 +26,6 @@ class Experiment {
   Crowd& users() { return users_; }
   Crowd* probe() { return probe_ ? &*probe_ : nullptr; }
 
-  // Sends the trial request and learns the milestone from it. That user stays, as user 1: if it
-  // left, a server that notices late would have one slot fewer.
-  const Baseline& take_baseline();
-  void adopt_baseline(Milestone milestone);
-
   // A wait past late() is suspect, and a wait past limit() is a stall.
   [[nodiscard]] Duration late() const { return 2 * normal_ + 50ms; }
   [[nodiscard]] Duration limit() const;

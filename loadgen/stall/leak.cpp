@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "loadgen/stall/experiment.h"
+#include "loadgen/stall/baseline.h"
 #include "loadgen/stall/modes.h"
 
 namespace eleventh::loadgen {
@@ -37,7 +37,7 @@ class LeakHunt {
 
  private:
   void prepare() {
-    const Baseline baseline = experiment_->take_baseline();
+    const Baseline baseline = take_baseline(*experiment_);
     Habits habits{.goal = baseline.milestone,
                   .once_served = Habits::Then::kLeave,
                   .slow_reader = users_->habits().slow_reader && !baseline.lifetime};

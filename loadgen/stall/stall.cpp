@@ -16,7 +16,7 @@ StallResult find_cap(const StallOptions& options, Progress& progress) {
   std::optional<Experiment> experiment;
   try {
     experiment.emplace(options, progress, result);
-    if (options.mode == Mode::kHold || options.mode == Mode::kSlowRead) {
+    if (is_holding(options.mode)) {
       hold_users(*experiment);
     } else if (options.mode == Mode::kBurst) {
       send_bursts(*experiment);

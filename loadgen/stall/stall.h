@@ -14,6 +14,9 @@ namespace eleventh::loadgen {
 enum class Mode : std::uint8_t { kHold, kSlowRead, kAbort, kRepeat, kBurst };
 enum class Verdict : std::uint8_t { kStall, kRejects, kNoLimit, kInconclusive };
 
+// Whether users come and stay. The other modes can wedge a faulty service.
+inline bool is_holding(Mode mode) { return mode == Mode::kHold || mode == Mode::kSlowRead; }
+
 struct StallOptions {
   Request request;
   Mode mode = Mode::kHold;

@@ -31,8 +31,7 @@ std::string name_of(const Blocked& blocked, Mode mode) {
   if (mode == Mode::kBurst) {
     return "a request";
   }
-  const bool holding = mode == Mode::kHold || mode == Mode::kSlowRead;
-  return fmt::format("{} {}", holding ? "user" : "request", blocked.trace.user);
+  return fmt::format("{} {}", is_holding(mode) ? "user" : "request", blocked.trace.user);
 }
 
 std::string describe(const Baseline& baseline) {

@@ -9,7 +9,7 @@ target_link_libraries(loadgen_test_server PRIVATE eleventh_httplib eleventh_laun
 set_target_properties(loadgen_test_server PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
 
 # These drive the program as a user does, against real servers.
-foreach(name burst cli database hold leak other_servers protocol reference run sweep)
+foreach(name burst cli database hold leak other_servers protocol reference run saved sweep)
   add_test(NAME loadgen.${name} COMMAND ${ELEVENTH_PYTHON} -B "${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py")
   set_tests_properties(loadgen.${name} PROPERTIES TIMEOUT 300 ENVIRONMENT "ELEVENTH_BUILD=${PROJECT_BINARY_DIR}")
 endforeach()

@@ -120,6 +120,15 @@ def test_colour_and_live_progress_are_for_terminals_only():
         assert "\x1b" not in piped.stdout + piped.stderr
 
 
+def test_a_reader_that_has_left_costs_neither_the_report_nor_the_exit_status():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with faulty("--pool-size", 2) as url, scratch() as folder, open(writer) as closed:
+        command = [LOADGEN, "stall", url + "/hold", "--patience", "700ms", "--json", folder / "report"]
+        assert subprocess.run(command, stdout=closed, stderr=closed).returncode == 1
+        expect(json.loads((folder / "report").read_text()), cap=2)
+
+
 def test_ctrl_c_still_gives_a_report():
     for command, status in ((["run", "-d", "1h", "-t", 2], 0), (["stall", "--mode", "repeat"], 3),
                             (["sweep"], 3)):

@@ -141,6 +141,8 @@ def test_a_curl_command_reads_the_same_however_it_was_saved():
     command = "curl 'URL' \\\n  -H 'X-Name: Zoë' \\\n  -u me:secret --data-raw $'a\\nb'\n"
     for text in (command, "\ufeff\r\n" + command.replace("\n", "\r\n") + "\r\n"):
         (request,) = requests_of("--curl", "-", input=text)
+        (pasted,) = requests_of("--curl", text)
+        assert pasted.partition(b"User-Agent")[2] == request.partition(b"User-Agent")[2]
         assert request.startswith(b"POST / ") and request.endswith(b"Content-Length: 3\r\n\r\na\nb")
         assert "X-Name: Zoë\r\n".encode() in request and b"Basic bWU6c2VjcmV0\r\n" in request
 

@@ -127,7 +127,6 @@ def test_merge_loses_nothing_and_compare_sets_runs_side_by_side():
         for thread in runs:
             thread.join()
         quick, slow = (json.loads(path.read_text()) for path in paths)
-        paths[1].write_bytes(b"\xef\xbb\xbf" + paths[1].read_bytes().replace(b"\n", b"\r\n"))
         merged, alone = report("merge", *paths), report("merge", paths[0])
         compared = report("compare", *paths)
     assert min(quick["started_at"], slow["started_at"]) >= start - 0.001

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "loadgen/stall/experiment.h"
-#include "loadgen/stall/probe_gate.h"
+#include "loadgen/stall/hold/probe_gate.h"
 
 namespace eleventh::loadgen {
 

@@ -1,4 +1,4 @@
-#include "loadgen/stall/ramp.h"
+#include "loadgen/stall/hold/ramp.h"
 
 #include <algorithm>
 

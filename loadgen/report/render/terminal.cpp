@@ -4,7 +4,7 @@
 #include <array>
 
 #include "loadgen/base/text.h"
-#include "loadgen/report/page.h"
+#include "loadgen/report/render/page.h"
 
 namespace eleventh::loadgen {
 namespace {

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "loadgen/report/page.h"
-#include "loadgen/report/svg.h"
+#include "loadgen/report/render/page.h"
+#include "loadgen/report/render/svg.h"
 
 namespace eleventh::loadgen {
 namespace {

@@ -1,11 +1,11 @@
-#include "loadgen/stall/proof.h"
+#include "loadgen/stall/hold/proof.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "loadgen/base/errors.h"
-#include "loadgen/stall/ramp.h"
+#include "loadgen/stall/hold/ramp.h"
 #include "loadgen/stall/wording.h"
 
 namespace eleventh::loadgen {

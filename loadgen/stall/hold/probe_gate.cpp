@@ -1,4 +1,4 @@
-#include "loadgen/stall/probe_gate.h"
+#include "loadgen/stall/hold/probe_gate.h"
 
 #include <algorithm>
 

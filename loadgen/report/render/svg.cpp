@@ -1,4 +1,4 @@
-#include "loadgen/report/svg.h"
+#include "loadgen/report/render/svg.h"
 
 #include <fmt/format.h>
 

@@ -5,9 +5,11 @@
 #include <algorithm>
 
 #include "loadgen/base/errors.h"
+#include "loadgen/stall/baseline.h"
+#include "loadgen/stall/hold/proof.h"
+#include "loadgen/stall/hold/ramp.h"
+#include "loadgen/stall/hold/waves.h"
 #include "loadgen/stall/modes.h"
-#include "loadgen/stall/proof.h"
-#include "loadgen/stall/ramp.h"
 
 namespace eleventh::loadgen {
 namespace {
@@ -60,7 +62,7 @@ class Hold {
  private:
   // Chooses what "served" means. Returns false if that has settled the verdict already.
   bool prepare() {
-    const Baseline baseline = experiment_->take_baseline();
+    const Baseline baseline = take_baseline(*experiment_);
     const Trace trial = users_->visits().front().trace();
     Habits habits = users_->habits();
     const auto first_data = trial.time_to(Milestone::kFirstData);
@@ -78,7 +80,6 @@ class Hold {
             "waves. Find the knee with sweep, or try --mode burst");
       }
       habits.goal = Milestone::kFirstData;
-
     } else if (baseline.lifetime) {
       check_connection_stays();
     } else {
@@ -165,7 +166,7 @@ class Hold {
     experiment_->pause(options_->patience + 100ms);
     if (habits.goal == Milestone::kHeaders && first.first_data) {
       habits.goal = Milestone::kFirstData;
-      experiment_->adopt_baseline(habits.goal);
+      adopt_baseline(*experiment_, habits.goal);
       users_->set_habits(habits);
       return false;
     }

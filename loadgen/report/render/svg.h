@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "loadgen/report/page.h"
+#include "loadgen/report/render/page.h"
 
 namespace eleventh::loadgen {
 

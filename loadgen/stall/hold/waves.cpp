@@ -1,10 +1,9 @@
+#include "loadgen/stall/hold/waves.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <vector>
-
-#include "loadgen/stall/experiment.h"
-#include "loadgen/stall/modes.h"
 
 namespace eleventh::loadgen {
 namespace {
