@@ -54,7 +54,6 @@ PgConnection::OwnedResult PgConnection::read_through_sync(Deadline deadline) {
 }
 
 void PgConnection::send_convoy(const std::string& name, std::span<Rider* const> riders) {
-  if (!descriptor_->is_near()) watch_from_this_carrier();
   // libpq writes at each sync; the cork makes one packet of them all.
   const auto cork = [&](int on) { setsockopt(descriptor_->fd(), IPPROTO_TCP, TCP_CORK, &on, sizeof on); };
   cork(1);

@@ -83,13 +83,9 @@ PgConnection::PgConnection(const PoolOptions& options, std::atomic<uint64_t>& sc
     throw DatabaseUnavailable("cannot connect to the database: " + first_line(PQerrorMessage(handle_.get())));
   }
   PQsetNoticeReceiver(handle_.get(), note_farewell, &broken_);
-  watch_from_this_carrier();
-  if (!descriptor_) throw DatabaseUnavailable("cannot connect to the database: out of file descriptors");
-}
-
-void PgConnection::watch_from_this_carrier() {
   const int duplicate = fcntl(PQsocket(handle_.get()), F_DUPFD_CLOEXEC, 0);
-  if (duplicate >= 0) descriptor_ = std::make_unique<Descriptor>(duplicate);
+  if (duplicate < 0) throw DatabaseUnavailable("cannot connect to the database: out of file descriptors");
+  descriptor_.emplace(duplicate);
 }
 
 bool PgConnection::hung_up() {
@@ -186,7 +182,6 @@ void PgConnection::start(const Send& send) {
   if (std::exchange(ahead_, false)) abandon_statement();
   if (broken_) throw DatabaseUnavailable("the connection to the database was lost");
   this_thread::check_cancelled();
-  if (!descriptor_->is_near()) watch_from_this_carrier();
   if (send() == 0) {
     if (PQstatus(handle_.get()) != CONNECTION_OK) fail_lost();
     throw DatabaseError(first_line(PQerrorMessage(handle_.get())));

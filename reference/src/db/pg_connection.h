@@ -3,6 +3,7 @@
 #include <libpq-fe.h>
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <unordered_map>
 
@@ -76,12 +77,11 @@ class PgConnection {
   Result checked(OwnedResult answer);
   std::shared_ptr<Event> request_cancel() noexcept;
   void abandon_statement() noexcept;
-  void watch_from_this_carrier();
   [[noreturn]] void fail_lost();
 
   const PoolOptions& options_;
   std::unique_ptr<PGconn, decltype(&PQfinish)> handle_;
-  std::unique_ptr<Descriptor> descriptor_;  // A duplicate, as libpq closes its own when it likes.
+  std::optional<Descriptor> descriptor_;  // A duplicate, as libpq closes its own when it likes.
   std::unordered_map<std::string, Prepared, Hash, std::equal_to<>> prepared_;
   std::atomic<uint64_t>& schema_epoch_;
   uint64_t prepared_in_epoch_;

@@ -6,7 +6,6 @@
 #include "eleventh/threads/this_thread.h"
 #include "http/connection.h"
 #include "http/text.h"
-#include "threads/carrier_group.h"
 #include "threads/descriptor.h"
 
 namespace eleventh {
@@ -25,7 +24,11 @@ struct CloseWanted {};
 // Beast's view of the connection: a blocking stream.
 struct Transport {
   using executor_type = asio::io_context::executor_type;
-  executor_type get_executor() const { return CarrierGroup::running().nearest_carrier().io().get_executor(); }
+  // Only for a timer that Beast makes and blocking calls do not use. Streams may outlive static objects.
+  static executor_type get_executor() {
+    static auto& never_run = *new asio::io_context;
+    return never_run.get_executor();
+  }
 
   template <class Buffers>
   size_t read_some(const Buffers& buffers, error_code& error) {

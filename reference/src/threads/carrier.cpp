@@ -1,27 +1,11 @@
 #include "threads/carrier.h"
 
-#include <boost/asio/executor_work_guard.hpp>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/post.hpp>
-#include <boost/asio/steady_timer.hpp>
-
 #include "threads/carrier_group.h"
 #include "threads/stack_overflow.h"
 
 namespace eleventh::detail {
 
-namespace asio = boost::asio;
-
-struct Carrier::Reactor {
-  using Executor = asio::io_context::executor_type;
-
-  asio::io_context io{1};
-  asio::executor_work_guard<Executor> keep_running{io.get_executor()};
-  asio::basic_waitable_timer<Clock, asio::wait_traits<Clock>, Executor> alarm{io};
-};
-
-Carrier::Carrier(StackPool& stacks)
-    : stacks_(stacks), reactor_(std::make_unique<Reactor>()), thread_([this] { main(); }) {}
+Carrier::Carrier(StackPool& stacks) : stacks_(stacks), thread_([this] { main(); }) {}
 
 Carrier::~Carrier() {
   post([this] { stopping_ = true; });
@@ -36,44 +20,49 @@ void Carrier::main() {
   exception_record_ = abi::__cxa_get_globals();
   while (!stopping_) {
     if (!run_ready()) {
-      poll();
-    } else if (!spin_for_inbox() && !stopping_) {
+      reactor_.poll();
+    } else if (!spin_for_inbox()) {
       sleep();
     }
+    timers_.wake_due(Clock::now());
+    if (has_inbox_.load(std::memory_order_relaxed)) take_inbox();
   }
 }
 
-asio::io_context& Carrier::io() { return reactor_->io; }
-
-void Carrier::post(std::function<void()> work) { asio::post(reactor_->io, std::move(work)); }
+void Carrier::post(std::function<void()> work) {
+  const std::lock_guard lock(inbox_lock_);
+  posted_.push_back(std::move(work));
+  announce_inbox();
+}
 
 void Carrier::schedule_from_outside(Fiber& fiber) {
   if (current_ != nullptr) current_->woke_another_carrier_ = true;
-  // All under the lock, which keeps the carrier alive: it cannot run the fiber, and so end, before we let go.
   const std::lock_guard lock(inbox_lock_);
   inbox_.push(fiber);
+  announce_inbox();
+}
+
+// Under the lock, which keeps the carrier alive: it cannot take its inbox, and so end, before we let go.
+void Carrier::announce_inbox() {
   has_inbox_.store(true, std::memory_order_relaxed);
-  if (std::exchange(asleep_, false)) post([] {});
+  if (std::exchange(asleep_, false)) reactor_.interrupt();
 }
 
 void Carrier::take_inbox() {
-  const std::lock_guard lock(inbox_lock_);
+  std::unique_lock lock(inbox_lock_);
   ready_.take_all(inbox_);
+  const auto posted = std::exchange(posted_, {});
   has_inbox_.store(false, std::memory_order_relaxed);
-}
-
-void Carrier::poll() {
-  turns_since_poll_ = 0;
-  reactor_->io.poll();
+  lock.unlock();
+  for (const auto& work : posted) work();
 }
 
 void Carrier::sleep() {
   std::unique_lock lock(inbox_lock_);
-  if (!inbox_.empty() || !ready_.empty()) return;
+  if (has_inbox_.load(std::memory_order_relaxed)) return;
   asleep_ = true;
   lock.unlock();
-  turns_since_poll_ = 0;
-  reactor_->io.run_one();
+  reactor_.sleep(timers_.earliest());
   lock.lock();
   asleep_ = false;
 }
@@ -91,9 +80,8 @@ bool Carrier::spin_for_inbox() {
   const Deadline start = Clock::now();
   if (start - last_spin_poll_ > kLongestSpin) {
     last_spin_poll_ = start;
-    poll();
+    if (reactor_.poll()) return true;
   }
-  if (!ready_.empty()) return true;
   while (!has_inbox_.load(std::memory_order_relaxed)) {
     relax_cpu();
     if (Clock::now() - start > kLongestSpin) {
@@ -108,9 +96,8 @@ bool Carrier::spin_for_inbox() {
 // False if it stopped to give I/O and timers their turn.
 bool Carrier::run_ready() {
   constexpr uint32_t kTurnsPerPoll = 256;
-  if (has_inbox_.load(std::memory_order_relaxed)) take_inbox();
-  while (!ready_.empty()) {
-    if (++turns_since_poll_ > kTurnsPerPoll) return false;
+  for (uint32_t turns = 0; !ready_.empty(); ++turns) {
+    if (turns == kTurnsPerPoll) return false;
     Fiber& fiber = ready_.pop();
     if (fiber.stack == nullptr) begin(fiber);
     const uint64_t turn = turn_.load(std::memory_order_relaxed);
@@ -142,19 +129,7 @@ void Carrier::end(Fiber& fiber) {
   stacks_.unreserve();
 }
 
-void Carrier::set_alarm(Deadline deadline) {
-  alarm_ = deadline;
-  reactor_->alarm.expires_at(deadline);
-  reactor_->alarm.async_wait([this](const boost::system::error_code& superseded) {
-    if (superseded) return;
-    timers_.wake_due(Clock::now());
-    alarm_ = kNever;
-    if (timers_.earliest() != kNever) set_alarm(timers_.earliest());
-  });
-}
-
 std::vector<ThreadInfo> Carrier::describe_threads(bool with_stacks) {
-  take_inbox();
   std::vector<ThreadInfo> threads;
   const auto describe = [&](Fiber& fiber) {
     const bool waits = fiber.waits_for != nullptr;

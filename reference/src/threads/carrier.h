@@ -1,25 +1,21 @@
-// One OS thread, with one Asio io_context, that runs virtual threads.
+// One OS thread that runs virtual threads.
 //
-// Completion handlers only make threads ready. Those run from a queue of our own, so a hand-off between two
-// of them never passes through Asio or the kernel.
+// Its reactor and its timers only make threads ready. Those run from a queue, so a hand-off between two of
+// them never passes through the kernel.
 #pragma once
 
 #include <atomic>
 #include <functional>
-#include <memory>
 #include <mutex>
 #include <thread>
 #include <vector>
 
 #include "eleventh/threads/spin_lock.h"
 #include "eleventh/threads/thread_dump.h"
+#include "threads/reactor.h"
 #include "threads/ready_queue.h"
 #include "threads/stack_pool.h"
 #include "threads/timer_heap.h"
-
-namespace boost::asio {
-class io_context;
-}
 
 namespace eleventh::detail {
 
@@ -41,7 +37,7 @@ class Carrier {
   }
   // Any thread: runs `work`, which must not park, on the carrier's own stack.
   void post(std::function<void()> work);
-  boost::asio::io_context& io();
+  Reactor& reactor() { return reactor_; }
   pthread_t native_handle() { return thread_.native_handle(); }
   // Any thread. Odd while a virtual thread runs, and different for each turn.
   uint64_t turn() const { return turn_.load(std::memory_order_relaxed); }
@@ -60,18 +56,14 @@ class Carrier {
   }
 
   // The rest is for the carrier's own OS thread.
-  void set_timer(Fiber& fiber, Deadline deadline) {
-    timers_.set(fiber, deadline);
-    if (deadline < alarm_) set_alarm(deadline);
-  }
+  void set_timer(Fiber& fiber, Deadline deadline) { timers_.set(fiber, deadline); }
   std::vector<ThreadInfo> describe_threads(bool with_stacks);
 
  private:
-  struct Reactor;
   static constexpr size_t kSpareFibers = 1024;
 
   void schedule_from_outside(Fiber& fiber);
-  void set_alarm(Deadline deadline);
+  void announce_inbox();
   void begin(Fiber& fiber);
   void end(Fiber& fiber);
   void main();
@@ -79,23 +71,20 @@ class Carrier {
   void take_inbox();
   bool spin_for_inbox();
   void sleep();
-  void poll();
 
   static inline thread_local constinit Carrier* current_ __attribute__((tls_model("initial-exec"))) = nullptr;
 
   StackPool& stacks_;
-  std::unique_ptr<Reactor> reactor_;
+  Reactor reactor_;
   ReadyQueue ready_;
   bool stopping_ = false;
   bool woke_another_carrier_ = false;
   uint32_t spins_to_skip_ = 0;
   uint32_t spin_penalty_ = 0;
-  uint32_t turns_since_poll_ = 0;
   Deadline last_spin_poll_;
   void* exception_record_ = nullptr;
   std::atomic<uint64_t> turn_ = 0;
   TimerHeap timers_;
-  Deadline alarm_ = kNever;
   std::vector<char*> cached_stacks_;
   std::vector<void*> spare_fibers_;
   boost::intrusive::list<Fiber> started_;
@@ -104,6 +93,7 @@ class Carrier {
   SpinLock inbox_lock_;
   bool asleep_ = false;
   ReadyQueue inbox_;
+  std::vector<std::function<void()>> posted_;
   std::thread thread_;
 };
 

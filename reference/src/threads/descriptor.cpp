@@ -1,54 +1,75 @@
 #include "threads/descriptor.h"
 
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
 #include <array>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/posix/basic_stream_descriptor.hpp>
 
 #include "eleventh/threads/this_thread.h"
 #include "threads/carrier_group.h"
 
 namespace eleventh::detail {
+namespace {
 
-namespace asio = boost::asio;
-using AsioDescriptor = asio::posix::basic_stream_descriptor<asio::io_context::executor_type>;
+constexpr uint32_t kFailed = EPOLLERR | EPOLLHUP;
+// A read stops short of these, and no further edge announces them.
+constexpr uint32_t kHidden = EPOLLRDHUP | EPOLLPRI | kFailed;
 
-struct Descriptor::State {
+}  // namespace
+
+struct Descriptor::State final : Reactor::Subscriber {
   struct Slot {
     Thread* waiter = nullptr;
-    std::atomic<bool> pending = false;
+    // While this is set and there is a reactor, readiness is sure to bring an event.
+    std::atomic<bool> armed = false;
+
+    void fire() {
+      armed = false;
+      if (waiter != nullptr) waiter->unpark();
+    }
   };
 
-  explicit State(Carrier& home) : carrier(home), handle(home.io()) {}
   Slot& slot(Ready kind) { return slots[static_cast<size_t>(kind)]; }
 
-  void fire(Ready kind) {
+  void on_events(uint32_t events) override {
     const std::lock_guard lock(mutex);
-    slot(kind).pending.store(false, std::memory_order_release);
-    if (slot(kind).waiter != nullptr) slot(kind).waiter->unpark();
+    if ((events & kHidden) != 0) short_read_drains = false;
+    if ((events & (EPOLLIN | kFailed)) != 0) slot(Ready::read).fire();
+    if ((events & (EPOLLOUT | kFailed)) != 0) slot(Ready::write).fire();
+    if ((events & kFailed) != 0) slot(Ready::error).fire();
   }
 
-  Carrier& carrier;
+  // A socket can nearly always be written to, which is news only for a writer that had to wait.
+  uint32_t wanted_events() { return EPOLLIN | kHidden | (slot(Ready::write).armed ? EPOLLOUT : 0U); }
+
+  Reactor& best_reactor() {
+    const Fiber* fiber = Fiber::current();
+    if (reactor == nullptr) return CarrierGroup::running().nearest_carrier().reactor();
+    const bool in_use = std::ranges::any_of(slots, [](const Slot& slot) { return slot.waiter != nullptr; });
+    return in_use || fiber == nullptr ? *reactor : fiber->carrier().reactor();
+  }
+
   SpinLock mutex;
-  AsioDescriptor handle;
+  std::atomic<bool> short_read_drains = true;
+  Reactor* reactor = nullptr;  // None until the first wait.
   std::array<Slot, 3> slots;
 };
 
-Descriptor::Descriptor(int fd)
-    : fd_(fd), state_(std::make_shared<State>(CarrierGroup::running().nearest_carrier())) {
-  boost::system::error_code error;
-  if (state_->handle.assign(fd, error); error) {
-    close(fd);
-    throw std::system_error(error.value(), std::generic_category(), "cannot watch a socket");
-  }
-}
+Descriptor::Descriptor(int fd) : fd_(fd), state_(std::make_shared<State>()) {}
 
 Descriptor::~Descriptor() {
-  boost::system::error_code ignored;
-  state_->handle.close(ignored);  // NOLINT(bugprone-unused-return-value): the same code again
+  if (state_->reactor != nullptr) state_->reactor->unsubscribe(fd_, state_);
+  close(fd_);
 }
 
-bool Descriptor::is_near() const {
-  return Fiber::current() == nullptr || &Fiber::current()->carrier() == &state_->carrier;
+// Armed before the read, so that an event for what arrives after it is not overwritten.
+ssize_t Descriptor::receive(std::span<char> buffer) {
+  std::atomic<bool>& armed = state_->slot(Ready::read).armed;
+  armed = true;
+  const ssize_t size = recv(fd_, buffer.data(), buffer.size(), 0);
+  if (size == 0 || size == std::ssize(buffer) || !state_->short_read_drains) armed = false;
+  return size;
 }
 
 bool Descriptor::wait(Ready kind, const char* reason, Deadline deadline) {
@@ -66,14 +87,17 @@ Descriptor::Watch::Watch(Descriptor& descriptor, Ready kind) : descriptor_(descr
   State& state = *descriptor.state_;
   const std::lock_guard lock(state.mutex);
   State::Slot& slot = state.slot(kind);
+  const bool was_armed = slot.armed.load(std::memory_order_relaxed);
+  slot.armed.store(true, std::memory_order_relaxed);
+  if (Reactor& best = state.best_reactor(); &best != state.reactor) {
+    if (Reactor* previous = std::exchange(state.reactor, nullptr))
+      previous->unsubscribe(descriptor.fd_, descriptor.state_);
+    best.subscribe(descriptor.fd_, state.wanted_events(), state);
+    state.reactor = &best;
+  } else if (!was_armed) {
+    best.resubscribe(descriptor.fd_, state.wanted_events(), state);
+  }
   slot.waiter = &Thread::current();
-  if (slot.pending.load(std::memory_order_relaxed)) return;
-  slot.pending.store(true, std::memory_order_relaxed);
-  state.handle.async_wait(
-      kind == Ready::read    ? AsioDescriptor::wait_read
-      : kind == Ready::write ? AsioDescriptor::wait_write
-                             : AsioDescriptor::wait_error,
-      [shared = descriptor.state_, kind](const boost::system::error_code&) { shared->fire(kind); });
 }
 
 Descriptor::Watch::~Watch() {
@@ -82,7 +106,7 @@ Descriptor::Watch::~Watch() {
 }
 
 bool Descriptor::Watch::fired() const {
-  return !descriptor_.state_->slot(kind_).pending.load(std::memory_order_acquire);
+  return !descriptor_.state_->slot(kind_).armed.load(std::memory_order_acquire);
 }
 
 }  // namespace eleventh::detail

@@ -1,31 +1,33 @@
 // A file descriptor whose readiness wakes a parked thread.
 //
-// It is watched by the carrier of the thread that made it, but any thread may wait: one for each kind of
-// readiness. A watch that is given up stays with Asio and is picked up by the next waiter, so nothing is ever
-// cancelled, and a reader's timeout cannot disturb a writer.
+// Any thread may wait: one for each kind of readiness. A wait ends if the descriptor is ready, however long
+// it has been so. To that end it asks the kernel to look again, unless receive() has shown that there is no
+// need. The descriptor is watched by the carrier of whoever waits, so a wake-up rarely crosses cores.
 #pragma once
 
+#include <sys/types.h>
+
 #include <memory>
+#include <span>
 
 #include "eleventh/threads/time.h"
 
 namespace eleventh::detail {
 
-class Carrier;
-
 enum class Ready { read, write, error };
 
 class Descriptor {
  public:
-  // Takes `fd` over, and closes it even if it throws std::system_error.
+  // Takes `fd` over.
   explicit Descriptor(int fd);
   ~Descriptor();
   Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
 
   int fd() const { return fd_; }
-  // False if waking the calling virtual thread would have to cross from another carrier.
-  bool is_near() const;
+
+  // recv(), for a stream socket and the thread that waits to read, while it has no Watch for that.
+  ssize_t receive(std::span<char> buffer);
 
   // Parks until it may be ready; false on timeout. A cancellation point.
   bool wait(Ready kind, const char* reason, Deadline deadline);
@@ -34,6 +36,7 @@ class Descriptor {
   // things.
   class Watch {
    public:
+    // Throws std::system_error if the kernel can watch no more descriptors.
     Watch(Descriptor& descriptor, Ready kind);
     ~Watch();
     Watch(const Watch&) = delete;
@@ -48,7 +51,7 @@ class Descriptor {
  private:
   struct State;
   int fd_;
-  std::shared_ptr<State> state_;  // Shared with handlers that are still pending.
+  std::shared_ptr<State> state_;  // Shared with reactors that may still have an event for it.
 };
 
 }  // namespace eleventh::detail

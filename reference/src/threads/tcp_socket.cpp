@@ -62,7 +62,7 @@ TcpSocket& TcpSocket::operator=(TcpSocket&&) noexcept = default;
 TcpSocket::~TcpSocket() = default;
 
 std::optional<size_t> TcpSocket::try_read(std::span<char> buffer) {
-  const ssize_t size = recv(descriptor_->fd(), buffer.data(), buffer.size(), 0);
+  const ssize_t size = descriptor_->receive(buffer);
   if (size >= 0) return size;
   if (errno != EAGAIN) fail(errno, "cannot read from the socket");
   return std::nullopt;
