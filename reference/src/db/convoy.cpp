@@ -29,11 +29,10 @@ void PgConnection::run_convoy(std::span<Rider* const> riders) noexcept {
       }
       rider.done.set();
     }
-    broken_ = PQexitPipelineMode(handle_.get()) == 0;
+    if (PQexitPipelineMode(handle()) == 0) give_up();
     statement.speed.note_trip(riders.size(), started, Clock::now());
   } catch (const std::exception& cause) {
-    if (!broken_) request_cancel();
-    broken_ = true;
+    give_up();
     for (Rider* rider : riders.subspan(answered)) {
       rider->error = std::make_exception_ptr(DatabaseUnavailable(cause.what()));
       rider->done.set();
@@ -55,11 +54,11 @@ PgConnection::OwnedResult PgConnection::read_through_sync(Deadline deadline) {
 
 void PgConnection::send_convoy(const std::string& name, std::span<Rider* const> riders) {
   // libpq writes at each sync; the cork makes one packet of them all.
-  const auto cork = [&](int on) { setsockopt(descriptor_->fd(), IPPROTO_TCP, TCP_CORK, &on, sizeof on); };
+  const auto cork = [&](int on) { setsockopt(PQsocket(handle()), IPPROTO_TCP, TCP_CORK, &on, sizeof on); };
   cork(1);
-  PQenterPipelineMode(handle_.get());
+  PQenterPipelineMode(handle());
   for (const Rider* rider : riders) {
-    if (send_prepared(name, rider->parameters) == 0 || PQpipelineSync(handle_.get()) == 0) fail_lost();
+    if (send_prepared(name, rider->parameters) == 0 || PQpipelineSync(handle()) == 0) fail_lost();
   }
   cork(0);
 }

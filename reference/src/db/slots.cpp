@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "db/login.h"
 #include "eleventh/threads/log.h"
 #include "eleventh/threads/this_thread.h"
 #include "threads/thread.h"
@@ -19,7 +20,7 @@ constexpr size_t kMostHoldersListed = 20;
 PoolOptions checked(PoolOptions options) {
   if (options.size == 0 || options.size > kLargestPool)
     throw std::invalid_argument("a pool's size must be from 1 to 10000");
-  PgConnection::check_url(options.url);
+  check_database_url(options.url);
   return options;
 }
 

@@ -27,8 +27,10 @@ void Dispatcher::run() noexcept {
       stage_.run([&] { answer_miss(); });
     }
     stage_.run([&] { send(); });
+  } catch (const std::exception& error) {
+    recover_from(error);
   } catch (...) {
-    recover_from_exception();
+    recover_from_foreign();
   }
   for (const Handler* hook : hooks_->after) run_regardless("an after hook", [&] { (*hook)(exchange_); });
   for (const Handler& hook : app_.on_complete_) run_regardless("on_complete", [&] { hook(exchange_); });
@@ -68,24 +70,17 @@ void Dispatcher::send() {
   }
 }
 
-[[gnu::noinline]] void Dispatcher::recover_from_exception() noexcept {
-  const auto recover_with = [&](const std::exception& error, int status) {
-    if (status >= 500) log(LogLevel::error, std::string(exchange_.activity()) + " failed: " + error.what());
-    recover(error, status);
-  };
-  try {
-    throw;
-  } catch (const StatusError& error) {
-    recover_with(error, error.status());
-  } catch (const ClientGone& error) {
-    recover(error, 500);
-  } catch (const Cancelled& error) {
-    recover_with(error, 503);
-  } catch (const std::exception& error) {
-    recover_with(error, 500);
-  } catch (...) {
-    recover_with(std::runtime_error(describe()), 500);
-  }
+[[gnu::noinline]] void Dispatcher::recover_from(const std::exception& error) noexcept {
+  if (dynamic_cast<const ClientGone*>(&error) != nullptr) return recover(error, 500);
+  int status = 500;
+  if (const auto* chosen = dynamic_cast<const StatusError*>(&error)) status = chosen->status();
+  if (dynamic_cast<const Cancelled*>(&error) != nullptr) status = 503;
+  if (status >= 500) log(LogLevel::error, std::string(exchange_.activity()) + " failed: " + error.what());
+  recover(error, status);
+}
+
+[[gnu::noinline]] void Dispatcher::recover_from_foreign() noexcept {
+  recover_from(std::runtime_error(describe()));
 }
 
 void Dispatcher::recover(const std::exception& error, int status) noexcept {

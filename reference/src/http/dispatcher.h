@@ -15,7 +15,8 @@ class Dispatcher {
   void answer_miss();
   void send();
   void recover(const std::exception& error, int status) noexcept;
-  void recover_from_exception() noexcept;
+  void recover_from(const std::exception& error) noexcept;
+  void recover_from_foreign() noexcept;  // In the handler of what is no std::exception.
   template <class Step>
   void run_regardless(const char* what, Step step) noexcept;
 

@@ -1,22 +1,18 @@
 #include "http/request_reader.h"
 
-#include <boost/beast/http/basic_parser.hpp>
-
 #include "eleventh/threads/this_thread.h"
+#include "http/request_parser.h"
 #include "http/text.h"
 
 namespace eleventh::detail {
 namespace {
 
 namespace http = boost::beast::http;
-using Text = boost::beast::string_view;
 using boost::system::error_code;
 
-constexpr size_t kMaxHeaders = 200;
 constexpr std::string_view kHostCharacters = ".:-[]_~%!$&'()*+,;=";
+constexpr size_t kSmallBody = 4096;
 constexpr size_t kBodyStep = 64UL << 10;
-
-std::string_view view(Text text) { return {text.data(), text.size()}; }
 
 bool has_bare_line_feed(std::string_view text) {
   const auto bare = [](char before, char byte) { return byte == '\n' && before != '\r'; };
@@ -29,74 +25,6 @@ bool has_bare_line_feed(std::string_view text) {
 }
 
 }  // namespace
-
-// Beast's parser over the read buffer. It keeps views and builds no message.
-class RequestReader::Parser final : public http::basic_parser<true> {
- public:
-  Parser(Request& request, size_t max_body) : request_(request) {
-    request.headers_.clear();
-    header_limit(UINT32_MAX);  // The reader limits the head as a whole.
-    body_limit(max_body);
-  }
-
-  size_t parse(std::string_view bytes, error_code& error) {
-    bytes_ = bytes;
-    return put(boost::asio::const_buffer(bytes.data(), bytes.size()), error);
-  }
-
-  struct Seen {
-    int count = 0;
-    std::string_view value;
-  };
-  Seen host, transfer_encoding, length, expect;
-  bool http11 = true;
-
- private:
-  void on_request_impl(http::verb, Text method, Text target, int version, error_code&) override {
-    request_.method_ = view(method);
-    request_.target_ = view(target);
-    http11 = version == 11;
-  }
-
-  void on_field_impl(http::field known, Text name, Text value, error_code& error) override {
-    if (head_done_) return;  // Trailers are dropped, so that none can pose as a header.
-    // Beast unfolds a continued line into a buffer of its own.
-    if (!value.empty() && (value.data() < bytes_.data() || value.data() > bytes_.data() + bytes_.size())) {
-      error = http::error::bad_obs_fold;
-      return;
-    }
-    if (request_.headers_.size() == kMaxHeaders) throw StatusError(431, "there are too many headers");
-    request_.headers_.push_back({view(name), value.empty() ? view(name).substr(0, 0) : view(value)});
-    Seen* seen = known == http::field::host                ? &host
-                 : known == http::field::transfer_encoding ? &transfer_encoding
-                 : known == http::field::content_length    ? &length
-                 : known == http::field::expect            ? &expect
-                                                           : nullptr;
-    if (seen != nullptr) *seen = {seen->count + 1, view(value)};
-  }
-#if BOOST_VERSION >= 109000
-  void on_trailer_field_impl(http::field, Text, Text, error_code&) override {}
-#endif
-
-  void on_header_impl(error_code&) override { head_done_ = true; }
-  void on_chunk_header_impl(uint64_t, Text extensions, error_code& error) override {
-    // Beast allows these inside quotes, where a proxy in front may see the end of the line.
-    if (extensions.find_first_of("\r\n") != Text::npos) error = http::error::bad_chunk_extension;
-  }
-  size_t on_chunk_body_impl(uint64_t, Text bytes, error_code&) override {
-    request_.body_.append(view(bytes));
-    return bytes.size();
-  }
-
-  void on_response_impl(int, Text, int, error_code&) override {}
-  void on_body_init_impl(const boost::optional<uint64_t>&, error_code&) override {}
-  size_t on_body_impl(Text, error_code&) override { return 0; }
-  void on_finish_impl(error_code&) override {}
-
-  Request& request_;
-  std::string_view bytes_;
-  bool head_done_ = false;
-};
 
 RequestReader::RequestReader(Connection& connection)
     : connection_(connection),
@@ -126,10 +54,7 @@ bool RequestReader::read(Connection& connection) {
   }
 }
 
-void RequestReader::release(Request& request) {
-  request.body_.clear();
-  if (request.body_.capacity() > 4096) request.body_.shrink_to_fit();
-}
+void RequestReader::release(Request& request) { std::string().swap(request.body_); }
 
 bool RequestReader::read_head(std::optional<Parser>& parser) {
   InputBuffer& input = connection_.input;
@@ -236,12 +161,16 @@ std::string_view RequestReader::path_in(std::string_view target) {
 }
 
 bool RequestReader::read_sized_body(size_t size) {
-  if (size == 0) return true;
   std::string& body = request_.body_;
+  // The last body is written over if it is of much the same size: faulting in and zeroing new memory costs
+  // twice what reading into it does.
+  if (body.capacity() < size || body.capacity() > std::max(2 * size, kSmallBody)) release(request_);
   body.reserve(size);  // Address space only, until the bytes arrive.
-  body.append(connection_.input.view().substr(0, size));
-  connection_.input.consume(body.size());
-  for (size_t filled = body.size(); filled < size;) {
+  const std::string_view arrived = connection_.input.view().substr(0, size);
+  body.resize(std::clamp(body.size(), arrived.size(), size));
+  size_t filled = arrived.copy(body.data(), arrived.size());
+  connection_.input.consume(filled);
+  while (filled < size) {
     if (filled == body.size()) body.resize(std::min(size, filled + std::max(filled, kBodyStep)));
     const size_t received = connection_.receive_into(std::span(body).subspan(filled), deadline_);
     if (received == 0) return false;
@@ -252,6 +181,7 @@ bool RequestReader::read_sized_body(size_t size) {
 
 bool RequestReader::read_chunked_body(Parser& parser) {
   InputBuffer& input = connection_.input;
+  release(request_);
   parser.eager(true);
   while (true) {
     if (!input.empty()) {

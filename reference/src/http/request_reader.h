@@ -10,7 +10,7 @@ class RequestReader {
   // Fills in the connection's request; its first byte must have arrived. False if the client left first.
   // Throws StatusError, whose message is fit for the client, if the request must be refused.
   static bool read(Connection& connection);
-  // Frees a large body.
+  // Frees the body, whose memory the next request would otherwise use again.
   static void release(Request& request);
 
  private:

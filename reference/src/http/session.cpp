@@ -43,7 +43,6 @@ void Session::serve() noexcept {
       }
       thread_.renew();
       busy_.store(false, std::memory_order_release);
-      RequestReader::release(connection_.request);
     }
     connection_.linger();
   } catch (const std::runtime_error&) {
@@ -71,6 +70,7 @@ void Session::serve() noexcept {
     } else if (const Deadline now = Clock::now(); now >= give_up) {
       return Next::close;
     } else if (now >= shrink_at) {
+      RequestReader::release(connection_.request);
       connection_.shrink();
       shrink_at = kNever;
     }
