@@ -1,10 +1,78 @@
-// The primitives over WaitQueue. Each hands over directly to the first waiter, so nobody can barge in.
+// WaitQueue and the primitives over it. Each hands over directly to the first waiter, so nobody can barge in.
+//
+// They share a file so that a wait can be inlined: after a switch of stacks, each return is mispredicted.
 
 #include "eleventh/threads/condition_variable.h"
 #include "eleventh/threads/event.h"
 #include "eleventh/threads/semaphore.h"
 #include "eleventh/threads/this_thread.h"
+#include "eleventh/threads/wait_queue.h"
 #include "threads/thread.h"
+
+namespace eleventh::detail {
+
+struct WaitQueue::Waiter {
+  Thread* thread;
+  void* note;
+  Waiter* previous;
+  Waiter* next = nullptr;
+  std::atomic<bool> woken = false;
+};
+
+bool WaitQueue::wait(std::unique_lock<SpinLock>& lock, const char* reason, Deadline deadline, void* note) {
+  if (!wait_and_leave(lock, reason, deadline, note)) return false;
+  lock.lock();
+  return true;
+}
+
+bool WaitQueue::wait_and_leave(std::unique_lock<SpinLock>& lock, const char* reason, Deadline deadline,
+                               void* note) {
+  Thread& self = Thread::current();
+  Waiter waiter{&self, note, last_};
+  (last_ != nullptr ? last_->next : first_) = &waiter;
+  last_ = &waiter;
+  ++size_;
+  while (!waiter.woken) {
+    const bool cancelled = self.should_cancel();
+    if (cancelled || (deadline != kNever && Clock::now() >= deadline)) {
+      remove(waiter);
+      if (cancelled) throw Cancelled();
+      return false;
+    }
+    lock.unlock();
+    self.park(reason, deadline);
+    if (waiter.woken) {
+      lock.mutex()->await_release();
+      return true;
+    }
+    lock.lock();
+  }
+  lock.unlock();
+  return true;
+}
+
+void* WaitQueue::first_note() const { return first_ != nullptr ? first_->note : nullptr; }
+
+Thread* WaitQueue::wake_one() {
+  if (first_ == nullptr) return nullptr;
+  Waiter& waiter = *first_;
+  remove(waiter);
+  waiter.woken.store(true, std::memory_order_release);
+  waiter.thread->unpark();
+  return waiter.thread;
+}
+
+void WaitQueue::wake_all() {
+  while (first_ != nullptr) wake_one();
+}
+
+void WaitQueue::remove(Waiter& waiter) {
+  (waiter.previous != nullptr ? waiter.previous->next : first_) = waiter.next;
+  (waiter.next != nullptr ? waiter.next->previous : last_) = waiter.previous;
+  --size_;
+}
+
+}  // namespace eleventh::detail
 
 namespace eleventh {
 
@@ -17,11 +85,11 @@ bool Mutex::take_if_free(Thread* self) {
   return true;
 }
 
-void Mutex::lock() {
+[[gnu::flatten]] void Mutex::lock() {
   std::unique_lock lock(state_);
   if (take_if_free(&Thread::current())) return;
   const CancelShield shield;
-  waiters_.wait(lock, "a mutex");
+  waiters_.wait_and_leave(lock, "a mutex");
 }
 
 bool Mutex::try_lock() {
@@ -85,9 +153,9 @@ void ConditionVariable::notify_all() {
   waiters_.wake_all();
 }
 
-bool Semaphore::acquire_until(Deadline deadline) {
+[[gnu::flatten]] bool Semaphore::acquire_until(Deadline deadline) {
   std::unique_lock lock(state_);
-  if (available_ == 0) return waiters_.wait(lock, "a permit", deadline);
+  if (available_ == 0) return waiters_.wait_and_leave(lock, "a permit", deadline);
   --available_;
   return true;
 }
@@ -99,7 +167,7 @@ bool Semaphore::try_acquire() {
   return true;
 }
 
-void Semaphore::release() {
+[[gnu::flatten]] void Semaphore::release() {
   const std::lock_guard lock(state_);
   if (waiters_.wake_one() == nullptr) ++available_;
 }
@@ -131,7 +199,7 @@ bool Event::is_set() const {
 
 bool Event::wait_until(Deadline deadline) {
   std::unique_lock lock(state_);
-  return set_ || waiters_.wait(lock, "an event", deadline);
+  return set_ || waiters_.wait_and_leave(lock, "an event", deadline);
 }
 
 }  // namespace eleventh

@@ -42,7 +42,7 @@ void PlatformPool::run(Task task) {
   ++unfinished_;
   jobs_.push_back(&job);
   idle_workers_.wake_one();
-  job.caller.wait(lock, "a platform thread");
+  job.caller.wait_and_leave(lock, "a platform thread");
 }
 
 void PlatformPool::work() {

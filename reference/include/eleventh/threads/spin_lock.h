@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 
 namespace eleventh::detail {
 
@@ -10,14 +11,29 @@ namespace eleventh::detail {
 class SpinLock {
  public:
   void lock() {
-    if (held_.exchange(true, std::memory_order_acquire)) lock_contended();
+    if (held_.exchange(1, std::memory_order_acquire) != 0) lock_contended();
   }
-  void unlock() { held_.store(false, std::memory_order_release); }
+
+  // Not one atomic step, which would double the cost. A sleeper that comes in between wakes by itself.
+  void unlock() {
+    if (awaited_.load(std::memory_order_relaxed)) [[unlikely]]
+      return unlock_and_wake();
+    held_.store(0, std::memory_order_release);
+  }
+
+  // Returns once whoever holds it now has let go. Cheaper than taking it.
+  void await_release() {
+    if (held_.load(std::memory_order_acquire) == 0) return;
+    lock_contended();
+    unlock();
+  }
 
  private:
   void lock_contended();
+  void unlock_and_wake();
 
-  std::atomic<bool> held_ = false;
+  std::atomic<uint32_t> held_ = 0;  // A futex.
+  std::atomic<bool> awaited_ = false;
 };
 
 inline void relax_cpu() {

@@ -11,14 +11,17 @@ namespace eleventh::detail {
 
 class Thread;
 
-// Guarded by its owner's lock. A woken thread retakes that lock before it goes on, so neither it nor the
-// owner can be destroyed under its waker.
+// Guarded by its owner's lock. A woken thread goes on only once its waker has released that lock, so neither
+// it nor the owner can be destroyed under the waker.
 class WaitQueue {
  public:
   // Parks with `lock` released, and holds it again on return or throw. True if woken, false on timeout.
   // A cancellation point; a wake-up wins over both timeout and cancellation, so none is lost.
   bool wait(std::unique_lock<SpinLock>& lock, const char* reason, Deadline deadline = kNever,
             void* note = nullptr);
+  // The same, for a caller that needs nothing more of the owner once woken: `lock` is then left released.
+  bool wait_and_leave(std::unique_lock<SpinLock>& lock, const char* reason, Deadline deadline = kNever,
+                      void* note = nullptr);
   // What the first waiter passed as `note`; null if there is none.
   void* first_note() const;
   // Returns the thread woken, or null.
