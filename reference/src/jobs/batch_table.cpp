@@ -70,29 +70,38 @@ std::vector<int64_t> BatchTable::heartbeat(const std::vector<Run>& runs) {
   return apply(changes)->applied;
 }
 
-void BatchTable::finish(const Run& run) { apply({{"finish", run.batch, run.token}}); }
+void BatchTable::finish(const Run& run, bool claim_follows) {
+  constexpr Duration kLinger = std::chrono::milliseconds(2);
+  apply({{"finish", run.batch, run.token}}, claim_follows ? kLinger : Duration::zero());
+}
 
-// The first to get its turn sends for all who have come meanwhile.
-std::shared_ptr<const BatchTable::RoundTrip> BatchTable::apply(const std::vector<Change>& changes) {
+// The first who will wait no longer leads the trip, and sends for all who have boarded by its turn.
+std::shared_ptr<const BatchTable::RoundTrip> BatchTable::apply(const std::vector<Change>& changes,
+                                                               Duration linger) {
   const CancelShield shield;
   std::unique_lock boarding(boarding_);
   const std::shared_ptr<RoundTrip> trip = next_trip_;
   trip->changes.insert(trip->changes.end(), changes.begin(), changes.end());
   boarding.unlock();
 
-  const std::lock_guard turn(sending_);
-  if (!std::exchange(trip->sent, true)) {
-    boarding.lock();
-    next_trip_ = std::make_shared<RoundTrip>();
-    boarding.unlock();
-    try {
-      send(*trip);
-    } catch (...) {
-      trip->error = std::current_exception();
-    }
-  }
+  if (linger > Duration::zero()) trip->ended.wait_for(linger);
+  if (!trip->has_leader.exchange(true)) lead(*trip);
+  trip->ended.wait();
   if (trip->error) std::rethrow_exception(trip->error);
   return trip;
+}
+
+void BatchTable::lead(RoundTrip& trip) {
+  const std::lock_guard turn(sending_);
+  std::unique_lock boarding(boarding_);
+  next_trip_ = std::make_shared<RoundTrip>();
+  boarding.unlock();
+  try {
+    send(trip);
+  } catch (...) {
+    trip.error = std::current_exception();
+  }
+  trip.ended.set();
 }
 
 void BatchTable::send(RoundTrip& trip) {

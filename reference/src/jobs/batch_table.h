@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "eleventh/jobs/schedule.h"
+#include "eleventh/threads/event.h"
 #include "jobs/storage.h"
 
 namespace eleventh::detail {
@@ -28,8 +29,9 @@ class BatchTable {
   bool claim(const Run& run, Instant slot, int64_t ended);
   // Returns, in ascending order, tokens among which are those of the runs that still hold their batch.
   std::vector<int64_t> heartbeat(const std::vector<Run>& runs);
-  // Also settles the slots that came due during the run.
-  void finish(const Run& run);
+  // Also settles the slots that came due during the run. If a claim is about to follow, this waits a moment
+  // to share its round trip, and so does not hold it up.
+  void finish(const Run& run, bool claim_follows);
 
   // A cancellation point.
   void read_clock();
@@ -48,12 +50,14 @@ class BatchTable {
 
   struct RoundTrip {
     std::vector<Change> changes;
-    bool sent = false;
+    std::atomic<bool> has_leader = false;
+    Event ended;
     std::vector<int64_t> applied;  // Tokens, in ascending order.
     std::exception_ptr error;
   };
 
-  std::shared_ptr<const RoundTrip> apply(const std::vector<Change>& changes);
+  std::shared_ptr<const RoundTrip> apply(const std::vector<Change>& changes, Duration linger = {});
+  void lead(RoundTrip& trip);
   void send(RoundTrip& trip);
 
   SidePool pool_;

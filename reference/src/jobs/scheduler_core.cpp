@@ -108,8 +108,9 @@ void SchedulerCore::run(Entry& entry) {
     const Context context(activity);
     entry.batch(*slot);
   });
+  const bool claim_follows = permits_.waiting() > 0;
   permit.reset();
-  finish(entry, token);
+  finish(entry, token, claim_follows);
 }
 
 std::optional<Instant> SchedulerCore::claim(Entry& entry, int64_t token) {
@@ -136,11 +137,12 @@ std::optional<Instant> SchedulerCore::claim(Entry& entry, int64_t token) {
 }
 
 // If this fails, other processes skip the batch until the run has gone stale.
-void SchedulerCore::finish(Entry& entry, int64_t token) {
+void SchedulerCore::finish(Entry& entry, int64_t token, bool claim_follows) {
   std::unique_lock lock(mutex_);
   entry.token = 0;
   lock.unlock();
-  run_logged("recording the end of the batch " + entry.name, [&] { table_.finish({entry.name, token}); });
+  run_logged("recording the end of the batch " + entry.name,
+             [&] { table_.finish({entry.name, token}, claim_follows); });
 }
 
 void SchedulerCore::keep_heartbeat() {

@@ -41,7 +41,7 @@ class SchedulerCore {
   void launch(Entry& entry);
   void run(Entry& entry);
   std::optional<Instant> claim(Entry& entry, int64_t token);
-  void finish(Entry& entry, int64_t token);
+  void finish(Entry& entry, int64_t token, bool claim_follows);
   void keep_heartbeat();
   void beat();
 
