@@ -29,7 +29,10 @@ def in_process(lab: Lab) -> Table:
     table = Table("Caps inside the process: tasks of 10 ms, two carriers", COLUMNS)
     progress("caps inside the process")
     wanted = "^cap_.*/(10|100)/" if lab.quick else "^cap_"
-    for run in lab.google_benchmark("caps_benchmark", lab.both_cores, f"--benchmark_filter={wanted}"):
+    rounds = [lab.google_benchmark("caps_benchmark", lab.both_cores, f"--benchmark_filter={wanted}")
+              for _ in range(lab.rounds)]
+    for runs in zip(*rounds):
+        run = sorted(runs, key=lambda each: each["per_second"])[len(runs) // 2]
         add_row(table, IN_PROCESS[run["name"].partition("/")[0]], int(run["cap"]), int(run["users"]),
                 run["service_ms"], run["per_second"], run["wait_ms"], int(run["peak"]), run["cpu_busy"])
     return table

@@ -18,6 +18,7 @@ from . import toolchains
 from .process import Child, Command, Cores, Failure, output_of, progress, started
 
 OURS = "eleventh"
+BARE = "bare epoll"  # Parses nothing, and so shows what the kernel and wrk allow.
 
 
 @dataclass
@@ -57,11 +58,14 @@ class Lab(contextlib.ExitStack):
         self._peer_folder.mkdir(exist_ok=True)
 
     def program(self, name: str) -> pathlib.Path:
-        return self.build / ("bench" if (self.build / "bench" / name).exists() else "bin") / name
+        for folder in ("bin", "bench", "tests"):
+            if (path := self.build / folder / name).exists():
+                return path
+        raise Failure(f"{name} is not built in {self.build}")
 
     @functools.cached_property
     def _postgres(self) -> Child:
-        return self.enter_context(started([self.program("bench_database")], [self.load_core]))
+        return self.enter_context(started([self.program("throwaway_postgres")], [self.load_core]))
 
     @functools.cached_property
     def database(self) -> str:
@@ -95,7 +99,9 @@ class Lab(contextlib.ExitStack):
         """`eleventh-reference serve` or its peer; with `wide`, bench_service or its peer."""
         port = _free_port()
         command: Command
-        if name != OURS:
+        if name == BARE:
+            command = [self.program("bare_server")]
+        elif name != OURS:
             command = self._peers[name].serve
         elif wide:
             command = [self.program("bench_service")]

@@ -81,14 +81,19 @@ def medians_of(trials: list[Trial]) -> Trial:
     return Trial(*(statistics.median(column) for column in zip(*map(astuple, trials))))
 
 
-def in_turn(lab: Lab, work: str, servers: Sequence[Server], measure: Callable[[Server], Trial],
-            samples: dict[str, list[float]]) -> dict[str, Trial]:
-    """Each server's medians. Taking turns spreads any drift of the machine over all of them."""
+def ratio_of(ours: list[Trial], theirs: list[Trial]) -> float:
+    """Round by round: a machine's speed can change in steps, and two medians may straddle one."""
+    return statistics.median(our.per_second / their.per_second for our, their in zip(ours, theirs))
+
+
+def in_turn(rounds: int, work: str, servers: Sequence[Server], measure: Callable[[Server], Trial],
+            samples: dict[str, list[float]]) -> dict[str, list[Trial]]:
+    """Each server's trials. Taking turns spreads any drift of the machine over all of them."""
     trials: dict[str, list[Trial]] = {server.name: [] for server in servers}
-    for _ in range(lab.rounds):
+    for _ in range(rounds):
         for server in servers:
             trials[server.name].append(measure(server))
     for name, taken in trials.items():
         samples[f"{work}: {name}"] = [trial.per_second for trial in taken]
         progress(f"{work}: {name} " + " ".join(f"{trial.per_second:,.0f}" for trial in taken))
-    return {name: medians_of(taken) for name, taken in trials.items()}
+    return trials

@@ -4,7 +4,7 @@ import json
 import time
 
 from .lab import OURS, Lab
-from .process import Command, Failure, output_of, progress
+from .process import Command, output_of, progress
 from .table import Table
 
 
@@ -47,22 +47,21 @@ def measure_loadgen(lab: Lab) -> list[Table]:
 
 
 def measure_suite(lab: Lab) -> list[Table]:
-    counts = (1,) if lab.quick else (1, 10)
-    table = Table("Seconds for each profile of the suite, against the reference",
-                  ["Profile", *(f"--cases {count}" for count in counts)])
+    table = Table("The suite's profiles against the reference",
+                  ["Profile", "Cases", "Seconds", "Cases, asking for ten times", "Seconds"])
     suite = lab.program("eleventh-conformance")
 
-    def seconds(profile: str, cases: int) -> float:
-        command: Command = [suite, "--rule", profile, "--cases", cases, "--seed", 1, "--json", "-",
+    def run(profile: str, *flags: str | int) -> tuple[list[int], float]:
+        """Each property's number of cases, and the time for all."""
+        command: Command = [suite, "--rule", profile, *flags, "--seed", 1, "--json", "-",
                             "--database", lab.database, "--", lab.program("eleventh-reference"), "adapter"]
-        # A few cases may leave a rule unexercised, which is status 3 too.
-        report = json.loads(output_of(command, lab.both_cores, statuses=(0, 3)))
-        if "abort" in report:
-            raise Failure(f"the suite gave up on {profile}: {report['abort']['reason']}")
-        return float(report["seconds"])
+        report = json.loads(output_of(command, lab.both_cores))
+        return [each["cases"] for each in report["properties"]], report["seconds"]
 
     rules = output_of([suite, "--list"], lab.both_cores).splitlines()
     for profile in dict.fromkeys(rule.split()[1] for rule in rules):
         progress(f"profile {profile}")
-        table.add(profile, *(seconds(profile, count) for count in counts))
+        usual, seconds = run(profile)
+        more, longer = ([], None) if lab.quick else run(profile, "--cases", 10 * max(usual))
+        table.add(profile, sum(usual), seconds, sum(more) or None, longer)
     return [table]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from .lab import OURS, Lab, Server
-from .load import Request, Trial, fetch, in_turn, metered, wrk
+from .load import Request, Trial, fetch, in_turn, medians_of, metered, ratio_of, wrk
 from .streams import Crowd
 from .table import Table
 
@@ -116,10 +116,10 @@ def measure(lab: Lab) -> list[Table]:
         with contextlib.ExitStack() as stack:
             servers = [stack.enter_context(lab.serve(name, "--routes", work.routes, wide=True, cores=cores))
                        for name in lab.contenders("Go")]
-            medians = in_turn(lab, work.name, servers, lambda server: work.measure(lab, server, 1),
-                              table.samples)
-        ours, go = medians[OURS], medians.get("Go")
+            trials = in_turn(lab.rounds, work.name, servers, lambda server: work.measure(lab, server, 1),
+                             table.samples)
+        ours, go = medians_of(trials[OURS]), medians_of(trials["Go"]) if "Go" in trials else None
         table.add(work.name, work.unit, ours.per_second, go.per_second if go else None,
-                  ours.per_second / go.per_second if go else None, ours.cpu_us, go.cpu_us if go else None,
-                  round(100 * ours.load_busy))
+                  ratio_of(trials[OURS], trials["Go"]) if go else None, ours.cpu_us,
+                  go.cpu_us if go else None, round(100 * ours.load_busy))
     return [table]

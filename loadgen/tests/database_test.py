@@ -6,13 +6,13 @@ import json
 import psycopg2
 from psycopg2.extensions import make_dsn
 
-from harness import OK, TEST_SERVER, expect, loadgen, main, scratch, scripted, serving
+from harness import OK, POSTGRES, expect, loadgen, main, scratch, scripted, serving
 
 
 @contextlib.contextmanager
 def postgres():
     """Gives its URL, and a function that runs SQL on a new connection and leaves that open."""
-    with serving(TEST_SERVER, "postgres") as database, contextlib.ExitStack() as stack:
+    with serving(POSTGRES) as database, contextlib.ExitStack() as stack:
         def execute(sql, **settings):
             connection = stack.enter_context(contextlib.closing(psycopg2.connect(database, **settings)))
             connection.autocommit = True

@@ -16,7 +16,7 @@ import traceback
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 BUILD = pathlib.Path(os.environ.get("ELEVENTH_BUILD", ROOT / "build"))
 LOADGEN = BUILD / "bin/eleventh-loadgen"
-TEST_SERVER = BUILD / "tests/loadgen_test_server"
+POSTGRES = BUILD / "tests/throwaway_postgres"
 OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
 BRIEFLY = ("--recovery", "400ms")  # For services that never recover.
 

@@ -7,7 +7,10 @@ import socket
 import sys
 import time
 
-from harness import ROOT, TEST_SERVER, expect, faulty, main, reserved_port, scratch, serving, stall, started
+from harness import (BUILD, POSTGRES, ROOT, expect, faulty, main, reserved_port, scratch, serving, stall,
+                     started)
+
+HTTPLIB = BUILD / "tests/httplib_server"
 
 NGINX = """
 daemon off; master_process off; pid nginx.pid; error_log /dev/null;
@@ -43,18 +46,18 @@ def nginx():
 
 
 def test_the_thread_pool_of_cpp_httplib():
-    with serving(TEST_SERVER, "httplib", 12) as url:
+    with serving(HTTPLIB, 12) as url:
         found = stall(url + "/events", "--control", "/health")
     expect(found, verdict="stall", cap=12, recovers=True, scope="server")
 
 
 def test_idle_connections_hold_the_threads_of_cpp_httplib():
-    with serving(TEST_SERVER, "httplib", 5) as url:
+    with serving(HTTPLIB, 5) as url:
         expect(stall(url + "/health"), verdict="stall", cap=5, recovers=True)
 
 
 def test_cpp_httplib_neither_leaks_nor_deadlocks():
-    with serving(TEST_SERVER, "httplib", 4) as url:
+    with serving(HTTPLIB, 4) as url:
         for path, mode in (("/events", "abort"), ("/health", "repeat"), ("/health", "burst")):
             expect(stall(url + path, "--mode", mode, "--max", 30, "--patience", "3s"), verdict="no_limit")
 
@@ -73,7 +76,7 @@ def test_slow_readers_of_a_file_from_nginx():
 
 
 def test_the_python_implementation():
-    with serving(TEST_SERVER, "postgres") as database:
+    with serving(POSTGRES) as database:
         with serving(sys.executable, "-B", ROOT / "fixtures/python/main.py", "serve", "--port", 0,
                      "--database", database, "--pool-size", 6) as url:
             found = stall(url + "/events", "--control", "/health", "--database", database, "--patience", "1s")

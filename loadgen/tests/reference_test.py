@@ -4,14 +4,14 @@ import contextlib
 
 import psycopg2
 
-from harness import BUILD, TEST_SERVER, expect, main, report, serving, stall
+from harness import BUILD, POSTGRES, expect, main, report, serving, stall
 
 REFERENCE = BUILD / "bin/eleventh-reference"
 
 
 @contextlib.contextmanager
 def reference(*options):
-    with serving(TEST_SERVER, "postgres") as database:
+    with serving(POSTGRES) as database:
         with serving(REFERENCE, "serve", "--port", 0, "--database", database, *options) as url:
             yield url, database
 

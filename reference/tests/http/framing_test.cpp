@@ -150,6 +150,18 @@ TEST_F(Framing, ABodyAtTheLimitArrivesWholeAndOneOverItSeesItsRefusal) {
   EXPECT_EQ(Wire(port()).request("PUT /", length + "0\r\n").send(body).reply().status, 413);
 }
 
+TEST_F(Framing, ABodyShowsNothingOfTheOneBeforeIt) {
+  Wire wire(port());
+  char letter = 'a';
+  for (const size_t size : {300'000, 200'000, 290'000, 310'000, 3000, 10, 0, 20}) {
+    const std::string body(size, letter++);
+    wire.send(kPost + "Content-Length: " + std::to_string(size) + "\r\n\r\n" + body);
+    EXPECT_TRUE(wire.reply().body == "/|-|" + body) << size;
+  }
+  EXPECT_EQ(wire.send(kChunked + "1\r\nz\r\n0\r\n\r\n").reply().body, "/|-|z");
+  EXPECT_EQ(wire.request("GET /").reply().body, "/|-|");
+}
+
 TEST_F(Framing, Http10KeepsAliveOnlyIfAskedAndEndsAStreamByClosing) {
   app_.get("/stream", [](Exchange& x) { x.stream([](BodyWriter& out) { out.write("plain"); }); });
   Wire wire(port());

@@ -5,7 +5,7 @@
 #include "eleventh/threads/semaphore.h"
 #include "fixtures/launch/postgres.h"
 
-namespace eleventh {
+namespace eleventh::bench {
 namespace {
 
 struct Bench {
@@ -43,6 +43,4 @@ void from_enqueue_to_handler(benchmark::State& state) {
 BENCHMARK(from_enqueue_to_handler)->Iterations(10'000)->UseRealTime();
 
 }  // namespace
-}  // namespace eleventh
-
-BENCHMARK_MAIN();
+}  // namespace eleventh::bench
