@@ -128,7 +128,7 @@ void eleventh_app(App& app, Generation& parts, const Settings& settings) {
 
   mount_metrics(app);
   app.error([](Exchange& x, const std::exception& error) {
-    if (x.response().status() < 500) x.response().body(std::string(error.what()) + "\n");
+    if (!x.sent() && x.response().status() < 500) x.response().body(std::string(error.what()) + "\n");
   });
   app.block("/exports", [&](Block& exports) {
     exports.before([&pool](Exchange& x) { require_login(x, pool); });

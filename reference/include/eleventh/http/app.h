@@ -42,7 +42,8 @@ struct HookChain {
 
 class App;
 
-// The response's status is already the exception's own, or 500, and its content has been discarded.
+// The response's status is already the exception's own, or 500, and its content has been discarded. After a
+// send, as when a stream fails, the response stays as it was sent: check Exchange::sent().
 using ErrorHandler = std::function<void(Exchange&, const std::exception&)>;
 using ExecutorFactory = std::function<std::unique_ptr<Executor>()>;
 
@@ -91,7 +92,7 @@ class Block {
 
   // A hook covers its block and those nested in it, wherever it stands among their routes.
   Block& before(Handler hook);
-  Block& after(Handler hook);
+  Block& after(Handler hook);  // Runs after the send, too late to change the response.
   Block& error(ErrorHandler hook);
 
  protected:

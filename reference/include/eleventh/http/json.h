@@ -1,4 +1,5 @@
-// JSON in and out, with Boost.JSON. Apart from the other headers because it is slow to compile.
+// JSON in and out, with Boost.JSON. Apart from the other headers because it is slow to compile. Include
+// <boost/json.hpp> too for parse, serialize and value_to.
 //
 //   app.post("/echo", [](Exchange& x) { send_json(x, {{"got", read_json(x)}}); });
 #pragma once

@@ -2,7 +2,8 @@
 //
 //   [db] maximum_pool_size = 20      ELEVENTH_DB_MAXIMUM_POOL_SIZE=20      --db.maximum_pool_size=20
 //
-// Keys ignore letter case, "_" and "-", so maximumPoolSize is the same key.
+// Keys ignore letter case, "_" and "-", so maximumPoolSize is the same key. The names after "app." and
+// "mq.thread_count." are kept as written; from the environment, in lower case.
 #pragma once
 
 #include <filesystem>
@@ -44,7 +45,7 @@ struct Settings {
   QueueOptions mq;
   SchedulerOptions scheduler;
   size_t platform_pool_size = 200;         // What server.platform_threads becomes if virtual threads are off.
-  std::map<std::string, std::string> app;  // Your own: app.greeting is app["greeting"].
+  std::map<std::string, std::string> app;  // Your own: app.greeting is app.at("greeting").
 };
 
 }  // namespace eleventh
