@@ -28,6 +28,8 @@ class PgConnection final : public PgWire {
   void run_convoy(std::span<Rider* const> riders) noexcept;
 
  private:
+  class Trip;
+
   struct Hash {
     using is_transparent = void;
     size_t operator()(std::string_view text) const { return std::hash<std::string_view>()(text); }
@@ -41,8 +43,6 @@ class PgConnection final : public PgWire {
   Prepared& prepare(std::string_view sql);
   Result execute(Prepared& statement, Parameters parameters);
   int send_prepared(const std::string& name, Parameters parameters);
-  void send_convoy(const std::string& name, std::span<Rider* const> riders);
-  OwnedResult read_through_sync(Deadline deadline);
 
   std::unordered_map<std::string, Prepared, Hash, std::equal_to<>> prepared_;
   std::atomic<uint64_t>& schema_epoch_;

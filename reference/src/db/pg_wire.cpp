@@ -13,10 +13,7 @@
 namespace eleventh::detail {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr const char* kWaitReason = "the database's answer";
-constexpr Duration kCancelPatience = 2s;
 
 std::string first_line(std::string_view message) {
   return std::string(message.substr(0, message.find('\n')));
@@ -149,8 +146,7 @@ PgWire::OwnedResult PgWire::read_results(Deadline deadline) {
   return last;
 }
 
-// PQcancel blocks without limit on a frozen server. The event is set only if the server has taken the
-// request.
+// PQcancel blocks without limit on a frozen server.
 std::shared_ptr<Event> PgWire::request_cancel() noexcept {
   auto delivered = std::make_shared<Event>();
   run_logged("cancelling a statement", [&] {

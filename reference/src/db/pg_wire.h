@@ -31,6 +31,7 @@ class PgWire {
 
  protected:
   using OwnedResult = std::unique_ptr<PGresult, decltype(&PQclear)>;
+  static constexpr Duration kCancelPatience = std::chrono::seconds(2);
 
   explicit PgWire(const PoolOptions& options);
   ~PgWire() = default;
@@ -50,12 +51,13 @@ class PgWire {
     return finish();
   }
 
-  // The steps of finish(), for a pipeline.
+  // The steps of finish(), for a pipeline. One that has thrown TimedOut may be called again.
   Deadline statement_deadline(Deadline start) const;
   void flush(Deadline deadline);
   OwnedResult next_result(Deadline deadline);
-  OwnedResult read_results(Deadline deadline);
   Result checked(OwnedResult answer);
+  // Asks the server to cancel whatever runs when the request arrives. The event is set once it has arrived.
+  std::shared_ptr<Event> request_cancel() noexcept;
   // Cancels what is running, without waiting for that, and leaves the connection broken().
   void give_up() noexcept;
   [[noreturn]] void fail_lost();
@@ -63,7 +65,7 @@ class PgWire {
  private:
   void before_send();
   [[noreturn]] void fail_to_send();
-  std::shared_ptr<Event> request_cancel() noexcept;
+  OwnedResult read_results(Deadline deadline);
   void abandon_statement() noexcept;
 
   const PoolOptions& options_;

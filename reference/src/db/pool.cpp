@@ -20,11 +20,10 @@ Result run_alone(Lease& lease, const Statement& statement) {
   return result;
 }
 
-Result await_answer(detail::Rider& rider) {
+void await_answer(detail::Rider& rider) {
   const CancelShield shield;  // The leader is using our parameters.
   rider.done.wait();
   if (rider.error) std::rethrow_exception(rider.error);
-  return std::move(*rider.result);
 }
 
 }  // namespace
@@ -45,11 +44,8 @@ Result Pool::query_with(std::string_view sql, Parameters parameters) {
     if (convoy.empty()) return run_alone(lease, statement);
     lease.connection().run_convoy(convoy);
   }
-  try {
-    return await_answer(rider);
-  } catch (const DatabaseError& error) {
-    if (!detail::is_stale_statement(error)) throw;
-  }
+  await_answer(rider);
+  if (rider.result) return std::move(*rider.result);
   Lease lease(*slots_);
   return run_alone(lease, statement);
 }

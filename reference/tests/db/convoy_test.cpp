@@ -97,5 +97,83 @@ TEST_F(Convoys, ACommitThatFailsAfterTheRowsIsThatRidersErrorAlone) {
   observer_.script("drop table links");
 }
 
+TEST_F(Convoys, WhenAllStallEachStillGetsItsAnswerAndTakesEffectOnce) {
+  observer_.script("drop table if exists runs; create table runs (rider int)");
+  sql_ = "with run as (insert into runs values ($1)) select $1 from notes";
+  Event locked;
+  VirtualThread migration;
+  std::vector<Outcome<Row>> outcomes = queue_up([&] {
+    migration = VirtualThread([&] {
+      Transaction transaction = observer_.begin();
+      observer_.script("truncate runs");
+      locked.set();
+      this_thread::sleep_for(3 * detail::kSlowTrip);
+      transaction.commit();
+    });
+    locked.wait();
+  });
+  for (int i = 0; i < kWaiters; ++i) EXPECT_EQ(outcomes[i].get().get<int>(0), i - 2);
+  EXPECT_EQ(observe("select count(*) from runs"), kWaiters);
+}
+
+// Twelve threads queue with a statement that has proved quick, and the second finds its row locked.
+class BlockedConvoys : public Database {
+ protected:
+  static constexpr size_t kBlocked = 1;
+
+  BlockedConvoys() {
+    observer_.script(
+        "insert into notes values (0), (1); drop table if exists runs; create table runs (rider int)");
+    VirtualThread other_holder([&] {
+      const Transaction hold = pool_.begin();
+      free_other_slot_.wait();
+    });
+    eventually([&] { return pool_.stats().in_use == 1; });
+    for (int i = 0; i < 200; ++i) ask(-1);
+    locker_.query("select from notes where id = 1 for update");
+    Transaction hold = pool_.begin();
+    for (int i = 0; i < 12; ++i) {
+      riders_.emplace_back([this, i] { EXPECT_EQ(ask(i), i); });
+      eventually([&] { return pool_.stats().waiting == riders_.size(); });
+    }
+    hold.commit();
+    eventually([&] { return backends("wait_event_type = 'Lock'") == 1; });
+    free_other_slot_.set();
+  }
+  ~BlockedConvoys() override { lock_.rollback(); }
+
+  int ask(int rider) {
+    return pool_
+        .query("with run as (insert into runs values ($1)) select $1 from notes where id = $2 for update",
+               rider, rider == kBlocked ? 1 : 0)
+        .one()
+        .get<int>(0);
+  }
+
+  Event free_other_slot_;
+  Pool pool_{options(2)};
+  Pool locker_{{.url = postgres().url(), .shutdown = &shutdown_}};
+  Transaction lock_ = locker_.begin();
+  std::vector<VirtualThread> riders_;
+};
+
+TEST_F(BlockedConvoys, ARiderThatWaitsForALockHoldsUpNoOtherAndEachTakesEffectOnce) {
+  for (size_t i = 0; i < riders_.size(); ++i)
+    ASSERT_TRUE(i == kBlocked || riders_[i].join_for(kPatience)) << i;
+  EXPECT_FALSE(riders_[kBlocked].finished());
+  lock_.rollback();
+  riders_[kBlocked].join();
+  EXPECT_EQ(observe("select count(*) from runs where rider >= 0"), 12);
+  EXPECT_EQ(observe("select count(distinct rider) from runs where rider >= 0"), 12);
+}
+
+TEST_F(BlockedConvoys, ARiderThatWaitsForALockCanBeCancelledAndHasNoEffect) {
+  riders_[kBlocked].cancel();
+  for (VirtualThread& rider : riders_) ASSERT_TRUE(rider.join_for(kPatience));
+  lock_.rollback();
+  EXPECT_TRUE(eventually([&] { return backends("state <> 'idle'") == 0; }));
+  EXPECT_EQ(observe("select count(*) from runs where rider >= 0"), 11);
+}
+
 }  // namespace
 }  // namespace eleventh
