@@ -4,6 +4,11 @@
 #include "threads/stack_overflow.h"
 
 namespace eleventh::detail {
+namespace {
+
+constexpr Duration kLongestSpin = std::chrono::microseconds(60);
+
+}  // namespace
 
 Carrier::Carrier(StackPool& stacks) : stacks_(stacks), thread_([this] { main(); }) {}
 
@@ -59,7 +64,11 @@ void Carrier::take_inbox() {
 
 void Carrier::sleep() {
   std::unique_lock lock(inbox_lock_);
-  if (has_inbox_.load(std::memory_order_relaxed)) return;
+  if (has_inbox_.load(std::memory_order_relaxed)) {
+    lock.unlock();
+    poll_if_due(Clock::now());
+    return;
+  }
   asleep_ = true;
   lock.unlock();
   reactor_.sleep(timers_.earliest());
@@ -67,10 +76,16 @@ void Carrier::sleep() {
   asleep_ = false;
 }
 
+// Sockets must get their turn though a stream of work from outside keeps the carrier from ever sleeping.
+bool Carrier::poll_if_due(Deadline now) {
+  if (now - last_poll_ <= kLongestSpin) return false;
+  last_poll_ = now;
+  return reactor_.poll();
+}
+
 // A thread that has just woken one on another carrier is often woken in return, and sleeping in between would
 // cost far more than the wait. Each spin in vain doubles the number that are left out.
 bool Carrier::spin_for_inbox() {
-  constexpr Duration kLongestSpin = std::chrono::microseconds(60);
   constexpr uint32_t kHighestPenalty = 1024;
   if (!std::exchange(woke_another_carrier_, false)) return false;
   if (spins_to_skip_ > 0) {
@@ -78,10 +93,7 @@ bool Carrier::spin_for_inbox() {
     return false;
   }
   const Deadline start = Clock::now();
-  if (start - last_spin_poll_ > kLongestSpin) {
-    last_spin_poll_ = start;
-    if (reactor_.poll()) return true;
-  }
+  if (poll_if_due(start)) return true;
   while (!has_inbox_.load(std::memory_order_relaxed)) {
     relax_cpu();
     if (Clock::now() - start > kLongestSpin) {

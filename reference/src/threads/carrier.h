@@ -71,6 +71,7 @@ class Carrier {
   void take_inbox();
   bool spin_for_inbox();
   void sleep();
+  bool poll_if_due(Deadline now);
 
   static inline thread_local constinit Carrier* current_ __attribute__((tls_model("initial-exec"))) = nullptr;
 
@@ -81,7 +82,7 @@ class Carrier {
   bool woke_another_carrier_ = false;
   uint32_t spins_to_skip_ = 0;
   uint32_t spin_penalty_ = 0;
-  Deadline last_spin_poll_;
+  Deadline last_poll_;
   void* exception_record_ = nullptr;
   std::atomic<uint64_t> turn_ = 0;
   TimerHeap timers_;

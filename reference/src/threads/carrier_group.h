@@ -25,6 +25,9 @@ class CarrierGroup {
   }
   static bool is_running() { return running_.load() != nullptr; }
 
+  // How many groups have ended: what was noted of a carrier under another number is void.
+  static uint32_t era() { return era_.load(std::memory_order_relaxed); }
+
   // Each in turn.
   Carrier& next_carrier() {
     thread_local constinit size_t last = 0;
@@ -50,6 +53,7 @@ class CarrierGroup {
   static CarrierGroup& start_default();
 
   static inline constinit std::atomic<CarrierGroup*> running_ = nullptr;
+  static inline constinit std::atomic<uint32_t> era_ = 0;
   static inline constinit std::atomic<Duration::rep> coarse_now_ = 0;
 
   StackPool stacks_;

@@ -43,6 +43,11 @@ struct Descriptor::State final : Reactor::Subscriber {
   // A socket can nearly always be written to, which is news only for a writer that had to wait.
   uint32_t wanted_events() { return EPOLLIN | kHidden | (slot(Ready::write).armed ? EPOLLOUT : 0U); }
 
+  // A static object's sockets outlive the runtime.
+  void forget_ended_reactor() {
+    if (const uint32_t now = CarrierGroup::era(); std::exchange(era, now) != now) reactor = nullptr;
+  }
+
   Reactor& best_reactor() {
     const Fiber* fiber = Fiber::current();
     if (reactor == nullptr) return CarrierGroup::running().nearest_carrier().reactor();
@@ -52,6 +57,7 @@ struct Descriptor::State final : Reactor::Subscriber {
 
   SpinLock mutex;
   std::atomic<bool> short_read_drains = true;
+  uint32_t era = 0;
   Reactor* reactor = nullptr;  // None until the first wait.
   std::array<Slot, 3> slots;
 };
@@ -59,6 +65,7 @@ struct Descriptor::State final : Reactor::Subscriber {
 Descriptor::Descriptor(int fd) : fd_(fd), state_(std::make_shared<State>()) {}
 
 Descriptor::~Descriptor() {
+  state_->forget_ended_reactor();
   if (state_->reactor != nullptr) state_->reactor->unsubscribe(fd_, state_);
   close(fd_);
 }
@@ -89,6 +96,7 @@ Descriptor::Watch::Watch(Descriptor& descriptor, Ready kind) : descriptor_(descr
   State::Slot& slot = state.slot(kind);
   const bool was_armed = slot.armed.load(std::memory_order_relaxed);
   slot.armed.store(true, std::memory_order_relaxed);
+  state.forget_ended_reactor();
   if (Reactor& best = state.best_reactor(); &best != state.reactor) {
     if (Reactor* previous = std::exchange(state.reactor, nullptr))
       previous->unsubscribe(descriptor.fd_, descriptor.state_);

@@ -45,6 +45,7 @@ CarrierGroup::~CarrierGroup() {
   while (stacks_.reserved() > 0) this_thread::sleep_for(std::chrono::milliseconds(1));
   const std::lock_guard lock(dump_mutex);
   running_.store(nullptr);
+  ++era_;
 }
 
 CarrierGroup& CarrierGroup::start_default() {

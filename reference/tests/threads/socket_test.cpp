@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include <array>
+#include <thread>
 
+#include "eleventh/threads/semaphore.h"
 #include "reference/src/threads/descriptor.h"
 #include "reference/tests/support.h"
 
@@ -110,7 +112,52 @@ TEST_P(Sockets, OneMayBeDestroyedOnAnyThreadWhileEventsArrive) {
   }
 }
 
+// Each of the two is woken from outside while the other runs, so the carrier always has work and never
+// sleeps.
+TEST_P(Sockets, OneIsServedWhileItsCarrierIsKeptBusyFromOutside) {
+  std::atomic<bool> served = false;
+  std::atomic<int> wanted = -1;
+  std::array<Semaphore, 2> turns{Semaphore(1), Semaphore(0)};
+  std::atomic<int> rounds = 0;
+  const auto take_turns = [&](int self) {
+    while (!served) {
+      if (!turns[self].try_acquire_for(1s)) continue;
+      ++rounds;
+      wanted = 1 - self;
+      while (wanted >= 0 && !served) std::this_thread::yield();
+    }
+  };
+  // Threads are dealt round, so these three share a carrier.
+  const auto start = [&](Task task) {
+    for (size_t i = 1; i < GetParam(); ++i) spawn("filler", [] {});
+    return VirtualThread(std::move(task));
+  };
+  const VirtualThread reader = start([&] { served = wait_and_read() == "x"; });
+  const VirtualThread first = start([&] { take_turns(0); });
+  const VirtualThread second = start([&] { take_turns(1); });
+  for (bool sent = false; !served && rounds < 5000; std::this_thread::yield()) {
+    if (wanted < 0) continue;
+    if (rounds > 10 && !std::exchange(sent, true)) peer_sends("x");
+    turns[wanted].release();
+    wanted = -1;
+  }
+  EXPECT_TRUE(served.exchange(true));
+  for (Semaphore& turn : turns) turn.release();
+}
+
 RUN_ON_CARRIERS(Sockets);
+
+// As a static HttpClient's connections do.
+TEST(Descriptors, OneMayOutliveTheRuntimeThatWatchedIt) {
+  std::array<int, 2> ends{};
+  ASSERT_EQ(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data()), 0);
+  Descriptor ours(ends[0]);
+  const Descriptor theirs(ends[1]);
+  for (const size_t carriers : {3, 1, 2}) {
+    const Runtime runtime({.carriers = carriers});
+    ASSERT_TRUE(ours.wait(Ready::write, "room", deadline_after(kPatience)));
+  }
+}
 
 }  // namespace
 }  // namespace eleventh
