@@ -94,16 +94,20 @@ size_t TcpSocket::read(std::span<char> buffer, Duration timeout) {
   }
 }
 
+// The kernel calls a socket writable only once a third of its buffer is free, which a slow reader may need
+// longer than the timeout to achieve. So the write is also tried unasked.
 void TcpSocket::write(std::string_view first, std::string_view second, Duration timeout) {
-  while (true) {
+  constexpr int kTriesPerTimeout = 4;
+  for (int tries_in_vain = 0;;) {
     const size_t written = try_write(first, second);
     const size_t of_first = std::min(written, first.size());
     first.remove_prefix(of_first);
     second.remove_prefix(written - of_first);
     if (first.empty() && second.empty()) return detail::share_carrier();
-    if (!descriptor_->wait(Ready::write, "a slow reader", deadline_after(timeout))) {
-      throw TimedOut("the peer stopped reading");
-    }
+    if (written > 0) tries_in_vain = 0;
+    if (tries_in_vain == kTriesPerTimeout) throw TimedOut("the peer stopped reading");
+    const Deadline next_try = deadline_after(timeout / kTriesPerTimeout);
+    if (!descriptor_->wait(Ready::write, "a slow reader", next_try)) ++tries_in_vain;
   }
 }
 

@@ -155,7 +155,7 @@ TEST_F(Framing, ABodyShowsNothingOfTheOneBeforeIt) {
   char letter = 'a';
   for (const size_t size : {300'000, 200'000, 290'000, 310'000, 3000, 10, 0, 20}) {
     const std::string body(size, letter++);
-    wire.send(kPost + "Content-Length: " + std::to_string(size) + "\r\n\r\n" + body);
+    wire.send(kPost + "Content-Length: " + std::to_string(size) + "\r\n\r\n").send(body);
     EXPECT_TRUE(wire.reply().body == "/|-|" + body) << size;
   }
   EXPECT_EQ(wire.send(kChunked + "1\r\nz\r\n0\r\n\r\n").reply().body, "/|-|z");
@@ -205,6 +205,37 @@ TEST_F(Framing, SilentAndSlowClientsAreLetGo) {
   deaf.request("GET /endless");
   EXPECT_TRUE(gate_.wait_for(kPatience));
   EXPECT_EQ(Wire(port()).read_to_end(), "");
+}
+
+TEST_F(Framing, AClientThatReadsByteByByteHoldsUpNobodyAndGetsAllOfALargeResponse) {
+  std::string body(8 << 20, 'x');
+  for (size_t i = 0; i < body.size(); i += 1001) body[i] = static_cast<char>(i);
+  app_.get("/large", [&](Exchange& x) { x.send(body); });
+  Wire slow(port());
+  slow.read_size = 1;
+  ASSERT_EQ(slow.request("GET /large").read_head().status, 200);
+  std::string received;
+  for (int i = 0; i < 20; ++i) {
+    received += slow.read(10'000);
+    EXPECT_EQ(call("GET /").status, 200);
+  }
+  slow.read_size = 65536;
+  EXPECT_TRUE(received + slow.read(body.size() - received.size()) == body);
+}
+
+// The kernel calls a socket writable only once a third of its buffer is free, and that can be megabytes.
+TEST_F(Framing, AClientThatReadsSlowlyButSteadilyIsNotLetGo) {
+  constexpr size_t kSize = 16 << 20;
+  options_.write_timeout = 2s;
+  app_.get("/large", [&](Exchange& x) { x.send(std::string(kSize, 'x')); });
+  Wire slow(port());
+  ASSERT_EQ(slow.request("GET /large").read_head().status, 200);
+  size_t received = 0;
+  for (int i = 0; i < 50; ++i) {
+    received += slow.read(20'000).size();
+    this_thread::sleep_for(50ms);
+  }
+  EXPECT_EQ(received + slow.read(kSize - received).size(), kSize);
 }
 
 }  // namespace

@@ -80,10 +80,7 @@ TEST_F(WebSockets, AStopSaysGoingAway) {
 TEST_F(WebSockets, AClientThatIgnoresPingsIsLetGo) {
   options_.idle_timeout = 1s;
   Wire wire(port());
-  wire.request("GET /echo",
-               "Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\n"
-               "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n");
-  EXPECT_EQ(wire.read_head().status, 101);
+  EXPECT_EQ(wire.upgrade("/echo").status, 101);
   EXPECT_EQ(wire.read(1), "\x89");
   EXPECT_TRUE(journal_.gets("after"));
 }

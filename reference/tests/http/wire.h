@@ -85,6 +85,14 @@ class Wire {
     return reply;
   }
 
+  // Asks for a WebSocket.
+  Reply upgrade(const std::string& path) {
+    return request("GET " + path,
+                   "Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\n"
+                   "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n")
+        .read_head();
+  }
+
   bool connected;
   bool was_reset = false;
   size_t read_size = 65536;
