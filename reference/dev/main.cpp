@@ -5,6 +5,7 @@
 #include "eleventh/threads/log.h"
 #include "eleventh/threads/offload.h"
 #include "reference/dev/app_library.h"
+#include "reference/src/service/command_line.h"
 
 namespace {
 
@@ -39,12 +40,14 @@ Settings:
 int main(int argc, char** argv) {
   const std::string_view first = argc > 1 ? argv[1] : "";
   if (first == dev::AppLibrary::kTrialFlag && argc == 3) return dev::AppLibrary::run_trial(argv[2]);
-  if (first == "--version") {
+  detail::outlive_readers_of_output();
+  const detail::Question question = detail::question_in(argc, argv);
+  if (question == detail::Question::version) {
     std::cout << "eleventh-dev " ELEVENTH_VERSION "\n";
     return 0;
   }
-  if (first.empty() || first.starts_with('-')) {
-    const bool asked = first == "--help" || first == "-h";
+  if (const bool asked = question == detail::Question::help;
+      asked || first.empty() || first.starts_with('-')) {
     (asked ? std::cout : std::cerr) << kUsage << Settings::help();
     return asked ? 0 : 2;
   }

@@ -17,7 +17,9 @@ foreach(version IN ITEMS one two)
   target_compile_definitions(app_${version} PRIVATE APP_VERSION="${version}")
   target_link_libraries(app_${version} PRIVATE eleventh::reloadable)
 endforeach()
+eleventh_program(limits_service FOLDER tests SOURCES service/limits_service.cpp LIBRARIES eleventh::runtime)
 eleventh_part_test(service)
-eleventh_runs(service_test EXPORTS_PROGRAM exports DEV_PROGRAM eleventh-dev APP_ONE app_one APP_TWO app_two)
+eleventh_runs(service_test EXPORTS_PROGRAM exports LIMITS_SERVICE limits_service
+              DEV_PROGRAM eleventh-dev APP_ONE app_one APP_TWO app_two)
 
 include("${PROJECT_SOURCE_DIR}/cmake/DocExamples.cmake")

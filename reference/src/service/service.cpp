@@ -3,23 +3,39 @@
 #include <fmt/core.h>
 
 #include <cstdio>
+#include <iostream>
 
 #include "eleventh/threads/log.h"
 #include "eleventh/threads/thread_dump.h"
 #include "eleventh/threads/virtual_thread.h"
+#include "service/command_line.h"
 
 namespace eleventh {
-
 namespace {
 
 using Beside = std::function<void(LiveServer&, const Settings&)>;
+
+constexpr std::string_view kUsage = R"(Serves HTTP until SIGTERM or SIGINT.
+Usage: {0} [--SETTING VALUE]...
+
+Examples:
+  {0} --server.port 8080
+  {0} --config production.toml --db.maximum_pool_size 20
+  ELEVENTH_DB_URL=postgresql:///shop {0}
+
+Settings, each also a key in the TOML file and an ELEVENTH_ variable:
+{1})";
+
+void answer(detail::Question question, const std::string& program) {
+  std::cout << (question == detail::Question::help ? fmt::format(kUsage, program, Settings::help())
+                                                   : program + " (eleventh " ELEVENTH_VERSION ")\n");
+}
 
 int serve(const Settings& settings, const ServiceBuilder& build, const Beside& beside) {
   LiveServer server([&](App& app, Generation& parts) { build(app, parts, settings); }, settings.server);
   VirtualThread companion;
   if (beside) companion = VirtualThread("beside the service", [&] { beside(server, settings); });
-  fmt::print("listening on {}\n", server.url());
-  std::fflush(stdout);
+  std::cout << "listening on " + server.url() + "\n" << std::flush;
   const int status = Shutdown::wait_for_signal();
   companion.cancel();
   return status;
@@ -28,8 +44,9 @@ int serve(const Settings& settings, const ServiceBuilder& build, const Beside& b
 }  // namespace
 
 int run_service(int argc, const char* const* argv, const ServiceBuilder& build, const Beside& beside) {
-  if (argc == 2 && std::string_view(argv[1]) == "--help") {
-    fmt::print("Settings, each also a key in the TOML file and an ELEVENTH_ variable:\n{}", Settings::help());
+  detail::outlive_readers_of_output();
+  if (const detail::Question question = detail::question_in(argc, argv); question != detail::Question::none) {
+    answer(question, std::filesystem::path(argv[0]).filename());
     return 0;
   }
   std::optional<Runtime> runtime;
