@@ -37,6 +37,8 @@ FAULTS = {
     "bad-event": lambda request: request.respond(200, '{"events":[{"request":"r","event":"leave"}]}'),
     "endless-trace": lambda request: request.respond(
         200, '{"events":[' + ",".join(['{"request":"r","event":"x"}'] * 20_000) + "]}"),
+    "heavy-trace": lambda request: request.respond(
+        200, '{"events":[{"request":"' + "r" * 4_000_000 + '","event":"x"}]}'),
 }
 
 

@@ -23,13 +23,14 @@ class InScratchFolder(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory(prefix="with spaces ")))
 
-    def suite(self, *arguments, status):
-        done = subprocess.run([SUITE, *map(str, arguments)], cwd=self.folder, capture_output=True, text=True)
+    def suite(self, *arguments, status, through=()):
+        done = subprocess.run([*through, SUITE, *map(str, arguments)], cwd=self.folder, capture_output=True,
+                              text=True)
         self.assertEqual(done.returncode, status, done.stdout + done.stderr)
         return done
 
-    def report(self, *arguments, status):
-        report = json.loads(self.suite("--json", "-", *arguments, status=status).stdout)
+    def report(self, *arguments, **options):
+        report = json.loads(self.suite("--json", "-", *arguments, **options).stdout)
         self.assertEqual(report["format"], 1)
         return {**report, **{rule["id"]: rule for rule in report["rules"]}}
 

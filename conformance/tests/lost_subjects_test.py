@@ -12,6 +12,9 @@ from xml.etree import ElementTree
 
 from harness import PYTHON, SUITE, InScratchFolder
 
+# A sanitizer's shadow memory would count against the cap.
+CAPPED = () if b"san_init" in Path(SUITE).read_bytes() else ("prlimit", f"--data={512 << 20}", "--cpu=20")
+
 
 def broken(fault):
     return [sys.executable, str(Path(__file__).with_name("broken_adapter.py")), fault]
@@ -40,10 +43,11 @@ class LostSubjects(InScratchFolder):
         for fault, cause in {"crash": "no HTTP answer", "silence": "did not answer", "drip": "did not answer",
                              "flood": "8 MiB", "not-http": "no HTTP answer", "not-json": "not a JSON object",
                              "too-deep": "64 deep", "status": "status 500", "bad-event": "`done`",
-                             "endless-trace": "50000 events"}.items():
+                             "endless-trace": "50000 events", "heavy-trace": "32 MiB"}.items():
             with self.subTest(fault):
                 scale = 0.3 if cause == "did not answer" else 3
-                report = self.report("--seed", 1, "--time-scale", scale, "--", *broken(fault), status=3)
+                report = self.report("--seed", 1, "--time-scale", scale, "--", *broken(fault), status=3,
+                                     through=CAPPED)
                 self.assertIn(cause, report["abort"]["reason"])
                 self.assertTrue(report["abort"]["in_flight"]["app"])
                 self.assertEqual(report["properties"][0]["cases"], 4)

@@ -9,9 +9,11 @@ import threading
 
 import websockets
 
-from harness import OK, expect, loadgen, main, report, reserved_port, scratch, scripted, stall
+from harness import LOADGEN, OK, expect, loadgen, main, report, reserved_port, scratch, scripted, stall
 
 SHORT = ("-c", 2, "-d", "1s")
+# A sanitizer's shadow memory would count against the cap.
+CAPPED = () if b"san_init" in LOADGEN.read_bytes() else ("prlimit", f"--data={128 << 20}", "--cpu=20")
 
 
 def succeeds(url, *arguments):
@@ -21,8 +23,8 @@ def succeeds(url, *arguments):
     return found
 
 
-def refusal(url, *arguments):
-    found = report("run", url, *arguments)
+def refusal(url, *arguments, **options):
+    found = report("run", url, *arguments, **options)
     expect(found, exit=3)
     return found["error"]
 
@@ -93,7 +95,21 @@ def test_endless_headers_and_chunk_lines_are_refused():
                 peer.sendall(filler * 100)
 
         with scripted(answer) as url:
-            assert "64 KiB" in refusal(url)
+            assert "64 KiB" in refusal(url, through=CAPPED)
+
+
+def test_a_body_larger_than_its_memory_is_not_kept():
+    sent = threading.Event()
+
+    def answer(_, peer):
+        peer.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % (200 << 20))
+        for _ in range(200):
+            peer.sendall(bytes(1 << 20))
+        sent.set()
+
+    with scripted(answer) as url:
+        expect(report("run", url, "-c", 1, "-d", "1s", through=CAPPED), failed=0)
+    assert sent.is_set()
 
 
 def test_host_names_and_ipv6():

@@ -1,3 +1,6 @@
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include "eleventh/lifecycle/context.h"
 #include "eleventh/lifecycle/metrics.h"
 #include "eleventh/threads/task_group.h"
@@ -86,6 +89,25 @@ TEST_F(Pools, ClosingFailsTheWaiters) {
   ASSERT_TRUE(eventually([&] { return pool.stats().waiting == 1; }));
   pool.close();
   EXPECT_THROW(waiter.join(), DatabaseUnavailable);
+}
+
+// A connection takes two, so it can fail at either.
+TEST_F(Pools, OutOfDescriptorsABorrowerFailsAndNoSlotIsLost) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "UBSan needs a pipe to check a type, and takes the lack of one for a bad pointer";
+#endif
+  Pool pool(options(1));
+  rlimit usual{};
+  getrlimit(RLIMIT_NOFILE, &usual);
+  for (const rlim_t left : {0, 1}) {
+    const int lowest_free = dup(STDOUT_FILENO);
+    close(lowest_free);
+    const rlimit few{lowest_free + left, usual.rlim_max};
+    setrlimit(RLIMIT_NOFILE, &few);
+    EXPECT_THROW(pool.query("select 1"), DatabaseUnavailable);
+    setrlimit(RLIMIT_NOFILE, &usual);
+  }
+  EXPECT_EQ(pool.query("select 1").size(), 1);
 }
 
 TEST_F(Pools, ErrorsNeverRepeatThePassword) {
