@@ -1,5 +1,6 @@
 #include "loadgen/stall/database.h"
 
+#include <fmt/format.h>
 #include <libpq-fe.h>
 
 #include <algorithm>
@@ -11,12 +12,14 @@
 namespace eleventh::loadgen {
 namespace {
 
+constexpr const char* kPreamble = R"sql(
+  BEGIN READ ONLY;
+  SET LOCAL statement_timeout = '2s';
+  SET LOCAL standard_conforming_strings = on;)sql";
+
 // Literals may be secrets, and they keep alike queries apart. A long query is cut off by the
 // server, so the last literal may lack its closing quote.
 constexpr const char* kActivity = R"sql(
-  BEGIN READ ONLY;
-  SET LOCAL statement_timeout = '2s';
-  SET LOCAL standard_conforming_strings = on;
   SELECT application_name, state,
          left(regexp_replace(regexp_replace(regexp_replace(regexp_replace(query,
            '\$([A-Za-z_]*)\$.*', '?'),
@@ -28,6 +31,12 @@ constexpr const char* kActivity = R"sql(
   WHERE pid <> pg_backend_pid() AND datname IS NOT NULL AND usename IS NOT NULL
     AND coalesce(backend_type, 'client backend') = 'client backend'
   GROUP BY 1, 2, 3, 5)sql";
+
+constexpr const char* kLasting = R"sql(
+  SELECT count(*) FROM pg_catalog.pg_stat_activity
+  WHERE datname = current_database() AND backend_type = 'client backend'
+    AND xact_start < now() - interval '{} ms'
+    AND xact_start > (SELECT backend_start FROM pg_catalog.pg_stat_activity WHERE pid = pg_backend_pid()))sql";
 
 // Numbers do not keep queries apart either.
 std::string key_of(const SessionGroup& group) {
@@ -75,13 +84,18 @@ DatabaseWatch::DatabaseWatch(const std::string& connection_string) {
   before_ = sample();
 }
 
-DatabaseWatch::Sample DatabaseWatch::sample() {
-  const std::shared_ptr<PGresult> rows(PQexec(connection_.get(), kActivity), PQclear);
+std::shared_ptr<PGresult> DatabaseWatch::read(const std::string& query) {
+  std::shared_ptr<PGresult> rows(PQexec(connection_.get(), (kPreamble + query).c_str()), PQclear);
   const std::string error = first_line_of_error(connection_.get());
   PQclear(PQexec(connection_.get(), "ROLLBACK"));
   if (PQresultStatus(rows.get()) != PGRES_TUPLES_OK) {
     throw NoJudgement("cannot read pg_stat_activity: " + error);
   }
+  return rows;
+}
+
+DatabaseWatch::Sample DatabaseWatch::sample() {
+  const auto rows = read(kActivity);
   Sample now;
   for (int row = 0; row < PQntuples(rows.get()); ++row) {
     const auto cell = [&](int column) { return printable(trim(PQgetvalue(rows.get(), row, column))); };
@@ -147,6 +161,15 @@ void DatabaseWatch::after_load(DatabaseEvidence& evidence) {
     }
   } catch (const NoJudgement& failure) {
     evidence.error = failure.what();
+  }
+}
+
+int DatabaseWatch::lasting_transactions(Duration at_least) {
+  try {
+    const auto rows = read(fmt::format(kLasting, at_least / 1ms));
+    return std::stoi(PQgetvalue(rows.get(), 0, 0));
+  } catch (const NoJudgement&) {
+    return 0;  // The sample that follows reports it.
   }
 }
 

@@ -7,6 +7,7 @@
 #include "loadgen/stall/stall.h"
 
 struct pg_conn;
+struct pg_result;
 
 namespace eleventh::loadgen {
 
@@ -19,6 +20,8 @@ class DatabaseWatch {
   // A failure here goes into the evidence and leaves the verdict alone.
   DatabaseEvidence under_load();
   void after_load(DatabaseEvidence& evidence);
+  // How many transactions began after this was made and have lasted `at_least`; 0 if that cannot be read.
+  int lasting_transactions(Duration at_least);
 
  private:
   // Keyed by what makes connections alike. Each count is in `loaded`.
@@ -29,6 +32,7 @@ class DatabaseWatch {
     std::map<std::string, Groups> elsewhere;  // The server's other databases, by name.
   };
 
+  std::shared_ptr<pg_result> read(const std::string& query);
   Sample sample();
   std::string most_grown_elsewhere(const Sample& now);
 

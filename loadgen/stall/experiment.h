@@ -47,6 +47,9 @@ class Experiment {
   // While users are blocked: ask_control() early, so that its wait overlaps theirs.
   void ask_control();
   void sample_database();
+  int lasting_transactions(Duration at_least) {
+    return database_ ? database_->lasting_transactions(at_least) : 0;
+  }
   void record_block(const Blocked& blocked);
 
   // Forgets the evidence of a block that did not last.

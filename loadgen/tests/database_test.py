@@ -2,11 +2,12 @@
 
 import contextlib
 import json
+import threading
 
 import psycopg2
 from psycopg2.extensions import make_dsn
 
-from harness import OK, POSTGRES, expect, loadgen, main, scratch, scripted, serving
+from harness import OK, POSTGRES, expect, loadgen, main, report, scratch, scripted, serving
 
 
 @contextlib.contextmanager
@@ -67,4 +68,26 @@ def test_other_databases_on_the_server_are_no_evidence():
     expect(unused, groups=[], loaded=0, grew_elsewhere="blog")
 
 
-main(at_once=3)
+def test_quiet_streams_that_share_a_few_lasting_transactions_are_not_called_healthy():
+    greeting = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\ndata: welcome\n\n"
+
+    def judge(slots, sql):
+        free = threading.Semaphore(slots)
+
+        def stream(_, peer):
+            if free.acquire(blocking=False):
+                execute(sql)
+            peer.sendall(greeting)
+
+        with scripted(stream) as url:
+            return report("stall", url, "--max", 8, "--database", database)
+
+    with postgres() as (database, execute):
+        capped = judge(3, "BEGIN")
+        expect(capped, verdict="inconclusive")
+        assert "only 3 transactions" in capped["reason"] and "--probe" in capped["reason"], capped
+        expect(judge(3, "BEGIN; COMMIT"), verdict="no_limit")  # Those three are still open, and not ours.
+        expect(judge(8, "BEGIN"), verdict="no_limit")
+
+
+main(at_once=4)

@@ -180,12 +180,27 @@ class Hold {
                       "cap, and the slot is taken after a greeting; give --probe to be sure",
                       options_->max, options_->max - silent));
     }
+    check_transactions();
     if (habits.goal == Milestone::kHeaders) {
       experiment_->note(
           "The stream sent no data, so only its headers were checked. A limit that comes after "
           "them shows only with --probe.");
     }
     return true;
+  }
+
+  // A quiet stream hides that its user waits, but the database does not. A single transaction may be a
+  // background job's.
+  void check_transactions() {
+    const int lasting = experiment_->lasting_transactions(options_->patience / 2);
+    if (lasting < 2 || lasting >= users_->served()) {
+      return;
+    }
+    experiment_->sample_database();
+    throw NoJudgement(
+        fmt::format("all {} users were answered, but only {} transactions stay open for them. If each keeps "
+                    "one, that is the cap, and the rest wait unseen; give --probe to be sure",
+                    users_->served(), lasting));
   }
 
   Experiment* experiment_;
