@@ -17,6 +17,8 @@ if(ELEVENTH_PROGRAMS)
   find_package(httplib CONFIG QUIET)
   if(httplib_FOUND)
     target_link_libraries(eleventh_httplib INTERFACE httplib::httplib)
+    # Newer versions would send "Expect: 100-continue" unasked, and the adapter protocol has no such step.
+    target_compile_definitions(eleventh_httplib INTERFACE CPPHTTPLIB_EXPECT_100_THRESHOLD=0)
   else()
     find_package(PkgConfig REQUIRED)
     pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
