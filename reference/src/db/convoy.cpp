@@ -87,9 +87,18 @@ class PgConnection::Trip {
   std::shared_ptr<Event> cancel_delivered_;  // The latest; null until there has been a stall.
 };
 
-bool PgConnection::is_quick(std::string_view sql) const {
+// A statement that stalls is rolled back and run again, and only a volatile function can do what a rollback
+// does not undo. Any word counts as a name, as a needless refusal costs only speed.
+bool PgConnection::may_travel(std::string_view sql) {
+  static const std::string kAnyVolatile = R"sql(
+    select exists (select from pg_catalog.pg_proc where provolatile = 'v'
+                   and lower(proname) = any ((select regexp_split_to_array(lower($1), '[^\w$]+'))::text[])))sql";
   const auto known = prepared_.find(sql);
-  return known != prepared_.end() && known->second.speed.is_quick();
+  if (known == prepared_.end() || !known->second.speed.is_quick()) return false;
+  std::optional<bool>& is_volatile = known->second.names_volatile_function;
+  if (!is_volatile)
+    is_volatile = query_unprepared(kAnyVolatile, std::array{Parameter(sql)}).one().get<bool>(0);
+  return !*is_volatile;
 }
 
 void PgConnection::run_convoy(std::span<Rider* const> riders) noexcept {

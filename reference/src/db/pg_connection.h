@@ -22,8 +22,8 @@ class PgConnection final : public PgWire {
   Result query(std::string_view sql, Parameters parameters);
   Result query_unprepared(const std::string& sql, Parameters parameters);
 
-  // Whether `sql` may travel in a convoy on this connection.
-  bool is_quick(std::string_view sql) const;
+  // Whether `sql` may travel in a convoy on this connection. Outside a transaction; it may ask the server.
+  bool may_travel(std::string_view sql);
   // Answers each rider, all of whose statements are the same quick one. Not a cancellation point.
   void run_convoy(std::span<Rider* const> riders) noexcept;
 
@@ -38,6 +38,7 @@ class PgConnection final : public PgWire {
   struct Prepared {
     std::string name;
     SpeedRecord speed;
+    std::optional<bool> names_volatile_function;
   };
 
   Prepared& prepare(std::string_view sql);

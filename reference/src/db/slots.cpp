@@ -197,7 +197,7 @@ Lease::Lease(Slots& slots, Rider* rider) : slots_(slots), slot_(slots.acquire(wa
 }
 
 std::vector<Rider*> Lease::gather_convoy(Rider& leader) {
-  return waited_ && connection().is_quick(leader.sql) ? slots_.board(leader) : std::vector<Rider*>();
+  return waited_ && connection().may_travel(leader.sql) ? slots_.board(leader) : std::vector<Rider*>();
 }
 
 Lease::~Lease() {

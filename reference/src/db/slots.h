@@ -70,7 +70,7 @@ class Lease {
   Lease& operator=(const Lease&) = delete;
 
   PgConnection& connection() { return *slot_->connection; }
-  // `leader` and the waiters that can travel with it; empty if there are none.
+  // `leader` and the waiters that can travel with it; empty if there are none. May park.
   std::vector<Rider*> gather_convoy(Rider& leader);
 
  private:

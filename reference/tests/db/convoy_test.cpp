@@ -116,6 +116,13 @@ TEST_F(Convoys, WhenAllStallEachStillGetsItsAnswerAndTakesEffectOnce) {
   EXPECT_EQ(observe("select count(*) from runs"), kWaiters);
 }
 
+TEST_F(Convoys, WhatARollbackCannotUndoIsNeverDoneTwice) {
+  observer_.script("drop sequence if exists tickets; create sequence tickets");
+  sql_ = "select NextVal('tickets'), pg_sleep(case $1::int when 0 then 0.15 else 0 end)";
+  std::vector<Outcome<Row>> outcomes = queue_up();
+  EXPECT_EQ(outcomes.back().get().get<int>(0) - outcomes.front().get().get<int>(0), kWaiters - 1);
+}
+
 // Twelve threads queue with a statement that has proved quick, and the second finds its row locked.
 class BlockedConvoys : public Database {
  protected:
