@@ -10,7 +10,8 @@ constexpr Duration kLongestSpin = std::chrono::microseconds(60);
 
 }  // namespace
 
-Carrier::Carrier(StackPool& stacks) : stacks_(stacks), thread_([this] { main(); }) {}
+Carrier::Carrier(StackPool& stacks, const char* thread_name)
+    : stacks_(stacks), thread_([this, thread_name] { main(thread_name); }) {}
 
 Carrier::~Carrier() {
   post([this] { stopping_ = true; });
@@ -18,8 +19,8 @@ Carrier::~Carrier() {
   for (void* memory : spare_fibers_) operator delete(memory);
 }
 
-void Carrier::main() {
-  pthread_setname_np(pthread_self(), "11th-carrier");
+void Carrier::main(const char* thread_name) {
+  pthread_setname_np(pthread_self(), thread_name);
   const SignalStack signal_stack;
   current_ = this;
   exception_record_ = abi::__cxa_get_globals();

@@ -23,7 +23,7 @@ class Carrier {
  public:
   static constexpr size_t kCachedStacks = 16;
 
-  explicit Carrier(StackPool& stacks);
+  Carrier(StackPool& stacks, const char* thread_name);
   // All its threads must have ended.
   ~Carrier();
 
@@ -66,7 +66,7 @@ class Carrier {
   void announce_inbox();
   void begin(Fiber& fiber);
   void end(Fiber& fiber);
-  void main();
+  void main(const char* thread_name);
   bool run_ready();
   void take_inbox();
   bool spin_for_inbox();

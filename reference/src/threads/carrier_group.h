@@ -34,9 +34,9 @@ class CarrierGroup {
     if (++last >= carriers_.size()) last = 0;
     return *carriers_[last];
   }
-  // The caller's own, if it is a virtual thread.
-  Carrier& nearest_carrier() {
-    return Fiber::current() != nullptr ? Fiber::current()->carrier() : next_carrier();
+  // Where the calling thread's sockets are best watched.
+  Reactor& nearest_reactor() {
+    return (Fiber::current() != nullptr ? Fiber::current()->carrier() : for_platform_threads_).reactor();
   }
   const std::vector<std::unique_ptr<Carrier>>& carriers() const { return carriers_; }
   StackPool& stacks() { return stacks_; }
@@ -58,6 +58,8 @@ class CarrierGroup {
 
   StackPool stacks_;
   std::vector<std::unique_ptr<Carrier>> carriers_;
+  // Runs no virtual thread, so none can pin it while it joins a platform thread that waits for a socket.
+  Carrier for_platform_threads_{stacks_, "11th-sockets"};
   PlatformPool offload_pool_;
   std::unique_ptr<Watchdog> watchdog_;
 };

@@ -49,10 +49,8 @@ struct Descriptor::State final : Reactor::Subscriber {
   }
 
   Reactor& best_reactor() {
-    const Fiber* fiber = Fiber::current();
-    if (reactor == nullptr) return CarrierGroup::running().nearest_carrier().reactor();
     const bool in_use = std::ranges::any_of(slots, [](const Slot& slot) { return slot.waiter != nullptr; });
-    return in_use || fiber == nullptr ? *reactor : fiber->carrier().reactor();
+    return in_use && reactor != nullptr ? *reactor : CarrierGroup::running().nearest_reactor();
   }
 
   SpinLock mutex;

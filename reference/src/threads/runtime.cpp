@@ -36,7 +36,7 @@ CarrierGroup::CarrierGroup(const RuntimeOptions& options, size_t carriers)
   tick();
   report_stack_overflows();
   handle_signal(SIGQUIT, log_thread_dump);
-  while (carriers_.size() < carriers) carriers_.push_back(std::make_unique<Carrier>(stacks_));
+  while (carriers_.size() < carriers) carriers_.push_back(std::make_unique<Carrier>(stacks_, "11th-carrier"));
   watchdog_ = std::make_unique<Watchdog>(*this, options.pinning_threshold);
   running_.store(this, std::memory_order_release);
 }

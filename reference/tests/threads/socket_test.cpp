@@ -86,6 +86,15 @@ TEST_P(Sockets, OneFollowsItsReadersFromCarrierToCarrier) {
   }
 }
 
+TEST_P(Sockets, APlatformThreadIsServedThoughTheCarrierWaitsForIt) {
+  on_virtual_thread([&] {
+    peer_sends("first");
+    EXPECT_EQ(wait_and_read(), "first");
+    peer_sends("second");
+    std::thread([&] { EXPECT_EQ(wait_and_read(), "second"); }).join();
+  });
+}
+
 TEST_P(Sockets, AWriterAndAReaderWaitApart) {
   std::array<char, 65536> bytes{};
   while (send(ours_->fd(), bytes.data(), bytes.size(), 0) > 0) {
