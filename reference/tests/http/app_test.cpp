@@ -136,6 +136,11 @@ TEST_F(Apps, JsonIsCheckedForTypeSyntaxAndDepth) {
   EXPECT_EQ(post(std::string(5'000'000, '[')).status, 400);
 }
 
+TEST_F(Apps, JsonThatIsSentIsAlwaysUtf8) {
+  app_.get("/", [](Exchange& x) { send_json(x, boost::json::string(x.request().query("q").value_or(""))); });
+  EXPECT_EQ(call("GET /?q=Zo%C3%AB%FFx%E2%82").body, "\"Zoë\uFFFDx\uFFFD\uFFFD\"");
+}
+
 TEST_F(Apps, MetricsCountRequestsByStatus) {
   mount_metrics(app_);
   Wire wire(port());
