@@ -11,6 +11,10 @@ install(FILES "${PROJECT_BINARY_DIR}/eleventhConfig.cmake" "${PROJECT_BINARY_DIR
 if(PROJECT_IS_TOP_LEVEL)
   install(FILES README.md CHANGELOG.md TYPE DOC)
   install(DIRECTORY docs TYPE DOC)
+  # What the manual says to copy, where its links expect it.
+  install(DIRECTORY reference/examples DESTINATION "${CMAKE_INSTALL_DOCDIR}/reference")
+  install(DIRECTORY fixtures/python fixtures/flask DESTINATION "${CMAKE_INSTALL_DOCDIR}/fixtures"
+          PATTERN __pycache__ EXCLUDE)
 
   set(CPACK_GENERATOR DEB)
   set(CPACK_PACKAGE_CONTACT "The eleventh maintainers")

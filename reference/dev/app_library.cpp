@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <boost/core/demangle.hpp>
 #include <fstream>
 #include <iostream>
 
@@ -21,6 +22,8 @@ ServiceBuilder open_library(const std::string& path) {
   if (entry != nullptr) return reinterpret_cast<decltype(&eleventh_app)>(entry);
   std::string cause = dlerror();
   if (cause.starts_with(path + ": ")) cause.erase(0, path.size() + 2);
+  if (const size_t at = cause.rfind(" _Z"); at != std::string::npos)
+    cause = cause.substr(0, at + 1) + boost::core::demangle(cause.c_str() + at + 1);
   throw std::runtime_error(cause);
 }
 

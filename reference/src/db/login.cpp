@@ -1,5 +1,7 @@
 #include "db/login.h"
 
+#include <libpq-fe.h>
+
 #include <array>
 #include <memory>
 #include <stdexcept>

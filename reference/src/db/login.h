@@ -1,10 +1,10 @@
 #pragma once
 
-#include <libpq-fe.h>
-
 #include <string>
 
 #include "eleventh/db/pool.h"
+
+struct pg_conn;
 
 namespace eleventh::detail {
 
@@ -13,6 +13,6 @@ void check_database_url(const std::string& url);
 
 // Blocks, in the name lookup and the password's hashing as well as on the network. The caller checks the
 // status, and owns the handle either way.
-PGconn* log_in(const PoolOptions& options);
+pg_conn* log_in(const PoolOptions& options);
 
 }  // namespace eleventh::detail

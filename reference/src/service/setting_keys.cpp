@@ -8,6 +8,7 @@
 #include <numeric>
 #include <utility>
 
+#include "db/login.h"
 #include "eleventh/service/settings.h"
 #include "http/text.h"
 
@@ -16,11 +17,13 @@ namespace {
 
 using detail::equal_ignoring_case;
 
+constexpr std::string_view kSeparators = "._-";
+
 // A key that ends in "." takes a name of the user's after it.
 struct Key {
   std::string_view name;
   std::string_view form;
-  std::function<void(std::string_view value, const std::string& suffix)> assign;
+  std::function<void(std::string_view value, std::string& suffix)> assign;  // May respell `suffix`.
 };
 
 size_t parse_count(std::string_view text, size_t least, size_t most) {
@@ -54,6 +57,38 @@ bool parse_flag(std::string_view text) {
   if (!equal_ignoring_case(text, "true") && !equal_ignoring_case(text, "false"))
     throw std::invalid_argument("expected true or false");
   return equal_ignoring_case(text, "true");
+}
+
+std::string checked_url(std::string_view text) {
+  std::string url(text);
+  detail::check_database_url(url);
+  return url;
+}
+
+std::string checked_zone(std::string_view text) {
+  std::string zone(text);
+  try {
+    Schedule::cron("@daily").next_after({}, zone);
+  } catch (const std::invalid_argument&) {
+    throw std::invalid_argument("expected a time zone such as Europe/Paris");
+  }
+  return zone;
+}
+
+std::string bare_letters(std::string_view name) {
+  std::string letters;
+  for (const char letter : name) {
+    if (kSeparators.find(letter) == std::string_view::npos) letters += detail::to_lower(letter);
+  }
+  return letters;
+}
+
+// How `names` spells `name`, which the environment can give only in lower case and with underscores.
+template <class Map>
+std::string spelling_in(const Map& names, std::string_view name) {
+  const auto known =
+      std::ranges::find(names, bare_letters(name), [](auto& entry) { return bare_letters(entry.first); });
+  return known != names.end() ? known->first : std::string(name);
 }
 
 std::vector<Key> keys_of(Settings& s) {
@@ -97,7 +132,7 @@ std::vector<Key> keys_of(Settings& s) {
       count("sse.max_events", s.server.events.max_events, 0, UINT32_MAX),
       time("sse.retry", s.server.events.retry),
       time("sse.keep_alive", s.server.events.keep_alive),
-      text("db.url", s.db.url),
+      {"db.url", "TEXT", [&s](auto value, auto&) { s.db.url = checked_url(value); }},
       count("db.maximum_pool_size", s.db.size, 1, 10'000),
       time("db.acquire_timeout", s.db.acquire_timeout),
       time("db.statement_timeout", s.db.statement_timeout),
@@ -105,7 +140,10 @@ std::vector<Key> keys_of(Settings& s) {
       count("db.convoy_size", s.db.convoy_size, 1, 1000),
       text("db.application_name", s.db.application_name),
       {"mq.thread_count.", "N",
-       [&s](auto value, auto& type) { s.mq.thread_count[type] = parse_count(value, 0, kMany); }},
+       [&s](auto value, auto& type) {
+         type = spelling_in(s.mq.thread_count, type);
+         s.mq.thread_count[type] = parse_count(value, 0, kMany);
+       }},
       count("mq.retries", s.mq.retries, 0, kMany),
       time("mq.retry_delay", s.mq.retry_delay),
       time("mq.max_retry_delay", s.mq.max_retry_delay),
@@ -113,15 +151,18 @@ std::vector<Key> keys_of(Settings& s) {
       time("mq.poll_interval", s.mq.poll_interval),
       time("mq.drain_timeout", s.mq.drain_timeout),
       count("scheduler.execute_threads", s.scheduler.execute_threads, 0, kMany),
-      text("scheduler.time_zone", s.scheduler.time_zone),
+      {"scheduler.time_zone", "TEXT",
+       [&s](auto value, auto&) { s.scheduler.time_zone = checked_zone(value); }},
       time("scheduler.heartbeat_interval", s.scheduler.heartbeat_interval),
       time("scheduler.stale_after", s.scheduler.stale_after),
       time("scheduler.drain_timeout", s.scheduler.drain_timeout),
-      {"app.", "TEXT", [&s](auto value, auto& name) { s.app[name] = value; }},
+      {"app.", "TEXT",
+       [&s](auto value, auto& name) {
+         name = spelling_in(s.app, name);
+         s.app[name] = value;
+       }},
   };
 }
-
-constexpr std::string_view kSeparators = "._-";
 
 // If `written` spells `name`, returns what follows it.
 std::optional<std::string> match(std::string_view written, std::string_view name) {
@@ -161,7 +202,7 @@ std::string display_name(const Key& key) {
 std::string Settings::set(std::string_view key, std::string_view value, std::string_view origin) {
   const std::vector<Key> keys = keys_of(*this);
   for (const Key& known : keys) {
-    const std::optional<std::string> suffix = match(key, known.name);
+    std::optional<std::string> suffix = match(key, known.name);
     if (!suffix) continue;
     try {
       known.assign(value, *suffix);
@@ -171,10 +212,18 @@ std::string Settings::set(std::string_view key, std::string_view value, std::str
     }
     return std::string(known.name) + *suffix;
   }
-  const Key& nearest =
-      *std::ranges::min_element(keys, {}, [&](const Key& known) { return edit_distance(key, known.name); });
+  const std::string last_word = bare_letters(key.substr(key.rfind('.') + 1));
+  const Key& nearest = *std::ranges::min_element(keys, {}, [&](const Key& known) {
+    return std::pair(!bare_letters(known.name).ends_with(last_word), edit_distance(key, known.name));
+  });
   throw SettingsError(
       fmt::format("{}: unknown key {:?}; the nearest is {}", origin, key, display_name(nearest)));
+}
+
+const std::string& Settings::required(std::string_view name) const {
+  const auto found = app.find(spelling_in(app, name));
+  if (found == app.end()) throw SettingsError(fmt::format("app.{} is not set", name));
+  return found->second;
 }
 
 std::string Settings::help() {

@@ -29,6 +29,17 @@ TEST(Settings, FlagsOverrideTheEnvironmentWhichOverridesTheFile) {
   EXPECT_EQ(settings.server.platform_threads, 200);
 }
 
+TEST(Settings, AnOverrideFindsANameOfTheUsersInAnySpelling) {
+  setenv("ELEVENTH_APP_API_KEY", "new", 1);
+  const Settings settings =
+      load("app.apiKey = 'old'\nmq.thread_count.Export = 3", {"--mq.thread_count.export=4"});
+  unsetenv("ELEVENTH_APP_API_KEY");
+  EXPECT_THAT(settings.app, ElementsAre(testing::Pair("apiKey", "new")));
+  EXPECT_THAT(settings.mq.thread_count, ElementsAre(testing::Pair("Export", 4)));
+  EXPECT_EQ(settings.required("api-key"), "new");
+  EXPECT_THAT([&] { settings.required("token"); }, ThrowsMessage<SettingsError>("app.token is not set"));
+}
+
 TEST(Settings, AFileReadsTheSameHoweverItWasSaved) {
   for (const char* text : {"[db]\nmaximum_pool_size = 5\nacquire_timeout = '2s'\n[server]\nmax_body = "
                            "'1MiB'\n[app]\nname = 'Zoë'\n",
@@ -46,6 +57,11 @@ TEST(Settings, AFileReadsTheSameHoweverItWasSaved) {
 TEST(Settings, AnErrorNamesTheKeyAndItsLineButNotTheValue) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"\n[db]\nurll = 'hunter2'", ":3: unknown key \"db.urll\"; the nearest is db.url"},
+      {"port = 1", "the nearest is server.port"},
+      {"db.pool_size = 1", "the nearest is db.maximum_pool_size"},
+      {"db.url = 'hunter2'", ":1: bad value for db.url: the database URL is malformed"},
+      {"scheduler.time_zone = 'hunter2'", ":1: bad value for scheduler.time_zone: expected a time zone"},
+      {"app.a_b = 1\napp.aB = 2", "is also set at"},
       {"[server]\nport = 70000", ":2: bad value for server.port: expected a whole number from 0 to 65535"},
       {"db.acquire_timeout = 30", ":1: bad value for db.acquire_timeout: expected a duration with its unit"},
       {"server.max_body = 'hunter2'", ":1: bad value for server.max_body"},

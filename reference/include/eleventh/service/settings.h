@@ -38,6 +38,8 @@ struct Settings {
   void read_environment();
   // `origin` is where the key stood, for errors. Returns the key's usual spelling.
   std::string set(std::string_view key, std::string_view value, std::string_view origin);
+  // The value of app.NAME, in any spelling.
+  const std::string& required(std::string_view name) const;
 
   RuntimeOptions threads;
   ServerOptions server;
