@@ -32,7 +32,7 @@ def in_process(lab: Lab) -> Table:
     rounds = [lab.google_benchmark("caps_benchmark", lab.both_cores, f"--benchmark_filter={wanted}")
               for _ in range(lab.rounds)]
     for runs in zip(*rounds):
-        run = sorted(runs, key=lambda each: each["per_second"])[len(runs) // 2]
+        run = sorted(runs, key=lambda each: float(each["per_second"]))[len(runs) // 2]
         add_row(table, IN_PROCESS[run["name"].partition("/")[0]], int(run["cap"]), int(run["users"]),
                 run["service_ms"], run["per_second"], run["wait_ms"], int(run["peak"]), run["cpu_busy"])
     return table

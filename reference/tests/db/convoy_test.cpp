@@ -120,7 +120,8 @@ TEST_F(Convoys, WhatARollbackCannotUndoIsNeverDoneTwice) {
   observer_.script("drop sequence if exists tickets; create sequence tickets");
   sql_ = "select NextVal('tickets'), pg_sleep(case $1::int when 0 then 0.15 else 0 end)";
   std::vector<Outcome<Row>> outcomes = queue_up();
-  EXPECT_EQ(outcomes.back().get().get<int>(0) - outcomes.front().get().get<int>(0), kWaiters - 1);
+  const int first = outcomes.front().get().get<int>(0);
+  for (int i = 0; i < kWaiters; ++i) EXPECT_EQ(outcomes[i].get().get<int>(0), first + i);
 }
 
 // Twelve threads queue with a statement that has proved quick, and the second finds its row locked.
