@@ -53,9 +53,13 @@ def draw_peers(figure: Any, tables: list[Table]) -> None:
     figure.set_size_inches(10, 2 * ((len(works) + 1) // 2))
     for index, (work, (names, rates)) in enumerate(works.items(), 1):
         axes = figure.add_subplot((len(works) + 1) // 2, 2, index)
-        bars = axes.barh(names, rates, color=[COLOURS[0]] + ["0.65"] * (len(names) - 1))
-        axes.bar_label(bars, [f"{show(rate)}/s" for rate in rates], padding=3)
-        axes.set(xticks=[], xlim=(0, 1.3 * max(rates)))
+        axes.barh(names, rates, color=[COLOURS[0]] + ["0.75"] * (len(names) - 1))
+        rounds = [tables[1].samples[f"{work}: {name}"] for name in names]
+        for row, (rate, taken) in enumerate(zip(rates, rounds)):
+            axes.plot(taken, [row] * len(taken), "|", color="black", markersize=7)
+            axes.annotate(f"{show(rate)}/s", (max(taken), row), (6, 0), textcoords="offset points",
+                          va="center")
+        axes.set(xticks=[], xlim=(0, 1.3 * max(map(max, rounds))))
         axes.set_title(work, loc="left")
         axes.invert_yaxis()
         axes.spines[["top", "right", "bottom"]].set_visible(False)

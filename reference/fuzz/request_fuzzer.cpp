@@ -26,8 +26,7 @@ std::string frame(std::string_view bytes, size_t piece) {
 
   std::string seen;
   try {
-    for (connection.started_at = Clock::now(); RequestReader::read(connection);
-         RequestReader::release(connection.request)) {
+    for (connection.started_at = Clock::now(); RequestReader::read(connection);) {
       const Request& request = connection.request;
       if (request.body().size() > status.options.max_body ||
           request.path().find("/../") != std::string_view::npos)
