@@ -95,7 +95,9 @@ def test_endless_headers_and_chunk_lines_are_refused():
                 peer.sendall(filler * 100)
 
         with scripted(answer) as url:
-            assert "64 KiB" in refusal(url, through=CAPPED)
+            cause = refusal(url, through=CAPPED)
+        # Beast 1.91 has a limit of its own for a chunk's line.
+        assert "64 KiB" in cause or (start.endswith(b";") and "bad chunk extension" in cause), cause
 
 
 def test_a_body_larger_than_its_memory_is_not_kept():
