@@ -59,7 +59,7 @@ def draw_peers(figure: Any, tables: list[Table]) -> None:
             axes.plot(taken, [row] * len(taken), "|", color="black", markersize=7)
             axes.annotate(f"{show(rate)}/s", (max(taken), row), (6, 0), textcoords="offset points",
                           va="center")
-        axes.set(xticks=[], xlim=(0, 1.3 * max(map(max, rounds))))
+        axes.set(xticks=[], xlim=(0, 1.3 * max(max(taken) for taken in rounds)))
         axes.set_title(work, loc="left")
         axes.invert_yaxis()
         axes.spines[["top", "right", "bottom"]].set_visible(False)
