@@ -48,9 +48,10 @@ Shutdown& Shutdown::global() {
   return instance;
 }
 
-int Shutdown::wait_for_signal() {
+int Shutdown::wait_for_signal(Task announce) {
   signalled.awaited = true;
   global();
+  announce();
   signalled.done.wait();
   return signalled.status;
 }

@@ -35,8 +35,9 @@ int serve(const Settings& settings, const ServiceBuilder& build, const Beside& b
   LiveServer server([&](App& app, Generation& parts) { build(app, parts, settings); }, settings.server);
   VirtualThread companion;
   if (beside) companion = VirtualThread("beside the service", [&] { beside(server, settings); });
-  std::cout << "listening on " + server.url() + "\n" << std::flush;
-  const int status = Shutdown::wait_for_signal();
+  const int status =
+      Shutdown::wait_for_signal([&] { std::cout << "listening on " + server.url() + "\n"
+                                                << std::flush; });
   companion.cancel();
   return status;
 }

@@ -25,7 +25,9 @@ class Shutdown {
   // then ends, or wait_for_signal() returns. A second signal ends it at once.
   static Shutdown& global();
   // Parks until a signal has run global(). Returns an exit status: 0, or 1 if a part failed to stop.
-  static int wait_for_signal();
+  // Say in `announce` that the program is ready: a signal sent in answer is then sure to end this call, and
+  // not the process.
+  static int wait_for_signal(Task announce = [] {});
 
   Id add(std::string name, Task stop);
   // Forgets a part without stopping it. Parks while another thread is stopping that part.
