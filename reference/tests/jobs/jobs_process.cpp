@@ -45,7 +45,8 @@ int main(int argc, char** argv) {
   std::unique_lock ready_comes_first(output);
   queue.start();
   scheduler.start();
-  print("ready");
-  ready_comes_first.unlock();
-  return Shutdown::wait_for_signal();
+  return Shutdown::wait_for_signal([&] {
+    print("ready");
+    ready_comes_first.unlock();
+  });
 }
