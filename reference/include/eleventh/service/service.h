@@ -22,7 +22,8 @@ using ServiceBuilder = std::function<void(App&, Generation&, const Settings&)>;
 
 // Loads the settings, builds the app, prints "listening on URL" and serves until SIGTERM or SIGINT.
 // Returns the exit status: 0, 2 for bad settings, or 1 if something failed to start or stop.
-// Answers --help and --version. Unless the program handles SIGPIPE, a closed pipe no longer ends it.
+// Answers --help and --version. Unless the program handles SIGPIPE, this keeps a closed pipe from
+// ending it.
 // `beside`, if given, runs on a virtual thread while the server does, and is cancelled at the end.
 int run_service(int argc, const char* const* argv, const ServiceBuilder& build,
                 const std::function<void(LiveServer&, const Settings&)>& beside = {});

@@ -3,7 +3,7 @@
 //   [db] maximum_pool_size = 20      ELEVENTH_DB_MAXIMUM_POOL_SIZE=20      --db.maximum_pool_size=20
 //
 // Keys ignore letter case, "_" and "-", so maximumPoolSize is the same key. The names after "app." and
-// "mq.thread_count." are kept as written; from the environment, in lower case.
+// "mq.thread_count." keep the spelling in which they are first set; the environment gives lower case.
 #pragma once
 
 #include <filesystem>
