@@ -13,7 +13,7 @@ import sys
 import time
 from collections.abc import Callable
 
-from runner import caps, generators, limits, memory, peers, plots, stall, threads, tools, wide
+from runner import caps, generators, limits, memory, overload, peers, plots, stall, threads, tools, wide
 from runner.lab import Lab
 from runner.process import Failure
 from runner.table import Table
@@ -22,6 +22,7 @@ SECTIONS: dict[str, Callable[[Lab], list[Table]]] = {
     "peers": peers.measure,
     "threads": threads.measure,
     "memory": memory.measure,
+    "overload": overload.measure,
     "caps": caps.measure,
     "limits": limits.measure,
     "wide": wide.measure,

@@ -19,7 +19,7 @@ endfunction()
 eleventh_part(threads PUBLIC Threads::Threads PRIVATE Boost::context spdlog::spdlog ${CMAKE_DL_LIBS})
 eleventh_part(lifecycle PUBLIC eleventh::threads)
 eleventh_part(http PUBLIC eleventh::lifecycle Boost::json PRIVATE Boost::url OpenSSL::SSL)
-eleventh_part(db PUBLIC eleventh::lifecycle PRIVATE PostgreSQL::PostgreSQL)
+eleventh_part(db PUBLIC eleventh::lifecycle PRIVATE PostgreSQL::PostgreSQL OpenSSL::SSL)
 find_library(ELEVENTH_CCTZ cctz REQUIRED)  # Time zones. Debian ships no CMake package for it.
 eleventh_part(jobs PUBLIC eleventh::db PRIVATE ${ELEVENTH_CCTZ})
 eleventh_part(service PUBLIC eleventh::http eleventh::jobs PRIVATE tomlplusplus::tomlplusplus)

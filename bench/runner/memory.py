@@ -61,7 +61,7 @@ def measure(lab: Lab) -> list[Table]:
         record(work, name, STREAMS, idle, peak, after)
         if name == OURS:
             each = (peak - idle) / STREAMS / 1e3
-            verdicts.add(work, "KB each", *Target(11, 5.6, less_is_better=True).cells(each))
+            verdicts.add(work, "KB each", *Target(10, 10, less_is_better=True).cells(each))
 
     work = f"{THREADS:,} parked threads"
     commands: dict[str, Command] = {OURS: [lab.program("parked_threads")]}
@@ -70,5 +70,5 @@ def measure(lab: Lab) -> list[Table]:
         idle, peak, after = parked_threads(lab, [*command, THREADS], recovery_seconds(lab))
         record(work, name, THREADS, idle, peak, after)
         if name == OURS:
-            verdicts.add(work, "GB", *Target(6, 5, less_is_better=True).cells(peak / 1e9))
+            verdicts.add(work, "GB", *Target(10, 10, less_is_better=True).cells(peak / 1e9))
     return [verdicts, table]

@@ -37,7 +37,7 @@ WORKS = [
     Work("/db, PostgreSQL on either core", DB, DB_TARGETS, database_floats=True),
     Work("/db, PostgreSQL on wrk's core", DB, DB_TARGETS),
     Work("/sleep?ms=100, 10,000 connections", Request("/sleep?ms=100", "slept", connections=10_000),
-         {"Go": Target(1.8, 2.2)}, seconds=5, rounds=5, p99_ms=Target(250, 250, less_is_better=True)),
+         {"Go": Target(2.2, 2.2)}, seconds=5, rounds=5, p99_ms=Target(250, 250, less_is_better=True)),
 ]
 
 

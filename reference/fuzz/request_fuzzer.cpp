@@ -40,6 +40,7 @@ std::string frame(std::string_view bytes, size_t piece) {
         seen.append(header.name).append(header.value);
       }
       seen.append(request.cookie("a").value_or(""));
+      RequestReader::finish(connection);
     }
   } catch (const StatusError& refusal) {
     if (refusal.status() < 400) std::abort();

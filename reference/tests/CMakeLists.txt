@@ -8,7 +8,7 @@ eleventh_part_test(threads LABEL concurrent)
 eleventh_part_test(lifecycle LABEL concurrent)
 eleventh_part_test(http eleventh_httplib LABEL concurrent)
 target_compile_definitions(http_test PRIVATE PYTHON="${ELEVENTH_PYTHON}" TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
-eleventh_part_test(db LABEL concurrent WHOLE)
+eleventh_part_test(db rapidcheck LABEL concurrent WHOLE)
 add_subdirectory(jobs)
 
 foreach(version IN ITEMS one two)
@@ -17,9 +17,11 @@ foreach(version IN ITEMS one two)
   target_compile_definitions(app_${version} PRIVATE APP_VERSION="${version}")
   target_link_libraries(app_${version} PRIVATE eleventh::reloadable)
 endforeach()
-eleventh_program(limits_service FOLDER tests SOURCES service/limits_service.cpp LIBRARIES eleventh::runtime)
+foreach(name IN ITEMS limits_service troubled_service)
+  eleventh_program(${name} FOLDER tests SOURCES service/${name}.cpp LIBRARIES eleventh::runtime)
+endforeach()
 eleventh_part_test(service)
-eleventh_runs(service_test EXPORTS_PROGRAM exports LIMITS_SERVICE limits_service
+eleventh_runs(service_test EXPORTS_PROGRAM exports LIMITS_SERVICE limits_service TROUBLED_SERVICE troubled_service
               DEV_PROGRAM eleventh-dev APP_ONE app_one APP_TWO app_two)
 
 include("${PROJECT_SOURCE_DIR}/cmake/DocExamples.cmake")

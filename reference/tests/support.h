@@ -72,6 +72,11 @@ class CapturedLog : public Journal {
     set_log_sink([this](LogLevel, std::string_view message) { add(message); });
   }
   ~CapturedLog() { set_log_sink(nullptr); }
+
+  std::string text() const {
+    flush_log(kPatience);
+    return Journal::text();
+  }
 };
 
 }  // namespace eleventh

@@ -1,13 +1,11 @@
-// When the pool is exhausted, a thread that gets a slot takes along the waiters right behind it that have the
-// same quick SELECT, and sends their statements in one round trip. Each is still its own transaction, and
-// they run in arrival order. What is saved is the wake-ups on both sides, which cost more than such a
-// statement does.
+// When the pool is exhausted, a thread that gets a slot takes along the waiters next in line that have the
+// same quick statement, and sends them all in one round trip. What is saved is the wake-ups on both sides,
+// which cost more than such a statement does.
 //
-// A statement that stalls must not hold up the others, whose work it may even be waiting for. It is cancelled
-// on the server, which rolls it back, and its thread runs it again alone.
+// Only a statement that the server has found to be inert may travel (statement_cache.h), so no rider can
+// write, wait for a row lock, or leave anything to the next. None is cancelled or run twice.
 #pragma once
 
-#include <algorithm>
 #include <optional>
 
 #include "eleventh/db/result.h"
@@ -15,8 +13,8 @@
 
 namespace eleventh::detail {
 
-// A statement that another thread may run. Once it is aboard, it is that thread's until `done`. If it
-// then has neither a result nor an error, it has had no effect and must be run alone.
+// A statement that another thread may run. Once it is aboard, it is that thread's until `done`. If it then
+// has neither a result nor an error, the server has said that it never began, and it must be run alone.
 struct Rider {
   std::string_view sql;
   Parameters parameters;
@@ -24,33 +22,6 @@ struct Rider {
   std::optional<Result> result;
   std::exception_ptr error;
   Event done;
-};
-
-inline constexpr Duration kSlowTrip = std::chrono::milliseconds(50);
-inline constexpr Duration kQuickStatement = std::chrono::milliseconds(5);
-
-// Whether a statement may travel in convoys. A stall is costly for all aboard, so it must first prove quick,
-// and a slow trip after that bans it for a hundred times as long as that trip took.
-class SpeedRecord {
- public:
-  bool is_quick() const { return score_ >= kProven; }
-
-  void note_trip(size_t statements, Deadline started, Deadline now) {
-    const Duration taken = now - started;
-    if (taken > kSlowTrip) {
-      if (is_quick()) banned_until_ = now + 100 * taken;
-      score_ = 0;
-    } else if (now >= banned_until_) {
-      score_ = std::clamp(score_ + (taken <= kQuickStatement * statements ? 1 : -4), 0, kBest);
-    }
-  }
-
- private:
-  static constexpr int kProven = 50;
-  static constexpr int kBest = 100;
-
-  int score_ = 0;
-  Deadline banned_until_;
 };
 
 }  // namespace eleventh::detail

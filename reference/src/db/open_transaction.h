@@ -2,20 +2,22 @@
 
 #include <optional>
 
-#include "db/slots.h"
+#include "db/lease.h"
 #include "eleventh/lifecycle/context.h"
 
 namespace eleventh::detail {
 
-// A transaction on the server, shared by the Transactions and Cursors that take part in it. For one thread.
+// A transaction on the server, shared by the Transactions and Cursors that take part in it. For one thread,
+// and the work that it offloads.
 class OpenTransaction final : public Reclaimable {
  public:
   // Only a `joinable` one is found by current(): writes must not land in a transaction that a cursor opened.
   static std::shared_ptr<OpenTransaction> begin(const std::shared_ptr<Slots>& slots, bool joinable);
-  // The calling thread's, or null.
+  // The calling thread's, or null. Throws std::logic_error in a task that was spawned inside one.
   static std::shared_ptr<OpenTransaction> current(const Slots& slots);
+  static bool encloses_caller(const Slots& slots);
 
-  OpenTransaction(std::shared_ptr<Slots> slots, bool joinable);
+  explicit OpenTransaction(std::shared_ptr<Slots> slots);
 
   // Runs `statement` on the connection.
   template <class Statement>
@@ -23,12 +25,13 @@ class OpenTransaction final : public Reclaimable {
     PgConnection& connection = usable_connection();
     try {
       Result result = statement(connection);
-      if (!connection.in_transaction())
+      if (!connection.wire().in_transaction())
         throw std::logic_error("end a transaction with commit() or rollback(), not SQL");
       return result;
     } catch (...) {
       // The server remembers the failures that it saw itself, and a savepoint can undo those.
-      if (!connection.in_transaction() || !connection.transaction_failed()) doom_ = "a statement failed";
+      if (!connection.wire().in_transaction() || !connection.wire().transaction_failed())
+        doom_ = "a statement failed";
       throw;
     }
   }
@@ -47,9 +50,9 @@ class OpenTransaction final : public Reclaimable {
  private:
   PgConnection& usable_connection();
   void send_commit();
+  void end() noexcept;
 
   const std::shared_ptr<Slots> slots_;
-  const bool joinable_;
   const Thread* const owner_;
   std::optional<Lease> lease_;
   const char* doom_ = nullptr;  // Why it can no longer commit.

@@ -1,77 +1,248 @@
 #include "db/pg_connection.h"
 
-#include <boost/container/small_vector.hpp>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <random>
+
+#include "db/session_state.h"
+#include "eleventh/threads/this_thread.h"
 
 namespace eleventh::detail {
 namespace {
 
-auto texts_of(Parameters parameters) {
-  boost::container::small_vector<const char*, 8> texts;
-  for (const Parameter& parameter : parameters) texts.push_back(parameter.text());
-  return texts;
+using namespace std::chrono_literals;
+
+constexpr std::string_view kReadOnlyTransaction = "25006";
+
+// Up to a tenth early, so that connections that were opened together do not all close together.
+Deadline end_of_life(Duration max_lifetime) {
+  if (max_lifetime == Duration::zero()) return kNever;
+  std::random_device source;
+  std::uniform_int_distribution<Duration::rep> early(0, max_lifetime.count() / 10);
+  return deadline_after(max_lifetime - Duration(early(source)));
+}
+
+// A guard that waited for a lock until a timeout or a cancel has failed as its statement would have.
+bool guard_says_stale(const Replies& replies, size_t guard_at) {
+  if (replies.failed_at() != guard_at) return false;
+  const std::string sqlstate = replies.error().sqlstate();
+  return sqlstate != "57014" && sqlstate != "55P03" && sqlstate != "40P01";
+}
+
+bool controls_transactions(const SqlStatement& statement) {
+  return statement.starts_with({"begin", "start", "commit", "end", "rollback", "abort"});
 }
 
 }  // namespace
 
-PgConnection::PgConnection(const PoolOptions& options, std::atomic<uint64_t>& schema_epoch)
-    : PgWire(options), schema_epoch_(schema_epoch), prepared_in_epoch_(schema_epoch) {}
+PgConnection::PgConnection(const PoolOptions& options, SharedByConnections& shared)
+    : shared_(shared),
+      server_epoch_(shared.server_epoch),
+      retires_at_(end_of_life(options.max_lifetime)),
+      wire_(options),
+      session_(SessionSql::start(wire_, options)),
+      opened_read_only_(server_is_read_only()),
+      cache_(wire_, session_.reset_deallocates ? 0 : options.prepared_statements, shared.schema_epoch) {}
+
+Result PgConnection::query_alone(std::string_view sql, Parameters parameters) {
+  cache_.catch_up();
+  CachedStatement* statement = cache_.find(sql);
+  if (statement == nullptr || !statement->inert) refuse_if_only_for_state(split_sql(sql));
+  if (statement != nullptr) {
+    if (std::optional<Result> result = try_cached_alone(*statement, parameters)) return std::move(*result);
+  }
+  Result result = run_fresh_alone(sql, parameters);
+  cache_.note_fresh_run(sql, parameters.size());
+  return result;
+}
+
+// Nothing if the server has skipped it.
+std::optional<Result> PgConnection::try_cached_alone(CachedStatement& statement, Parameters parameters) {
+  const Deadline started = Clock::now();
+  wire_.send_describe(statement.guard);
+  wire_.send_prepared(statement.name, parameters);
+  Replies replies;
+  if (statement.inert) {
+    wire_.sync();
+    replies = wire_.receive();
+    statement.speed.note_trip(1, started, Clock::now());
+  } else {
+    replies = receive_and_reset();
+  }
+  if (guard_says_stale(replies, 0)) {
+    cache_.note_stale();
+    return std::nullopt;
+  }
+  ++shared_.cached_statements;
+  return last_result(std::move(replies));
+}
+
+Result PgConnection::run_fresh_alone(std::string_view sql, Parameters parameters) {
+  send_opening();
+  wire_.send(std::string(sql).c_str(), parameters);
+  note_fresh(sql);
+  return last_result(receive_and_reset());
+}
+
+void PgConnection::script_alone(std::string_view sql) {
+  const std::vector<SqlStatement> statements = split_sql(sql);
+  refuse_if_only_for_state(statements);
+  if (statements.size() <= 1) {
+    run_fresh_alone(sql, {});
+  } else if (!session_.behind_pooler) {
+    script(std::string(sql));
+  } else if (std::ranges::any_of(statements, controls_transactions)) {
+    script(fmt::format("{};{}\n;{}", fmt::join(session_.opening, ";"), sql, fmt::join(session_.reset, ";")));
+  } else {
+    begin();
+    script(std::string(sql));
+    commit();
+  }
+}
+
+void PgConnection::begin() {
+  cache_.catch_up();
+  send_opening();
+  wire_.send("begin");
+  wire_.sync();
+  needs_reset_ = true;
+  ++transactions_;
+  transaction_may_use_cache_ = true;
+  wire_.receive().check();
+}
 
 Result PgConnection::query(std::string_view sql, Parameters parameters) {
-  if (const auto known = prepared_.find(sql);
-      known != prepared_.end() && prepared_in_epoch_ == schema_epoch_) {
-    try {
-      return execute(known->second, parameters);
-    } catch (const DatabaseError& error) {
-      if (!is_stale_statement(error)) throw;
-      ++schema_epoch_;
-      if (in_transaction()) throw;
-    }
+  CachedStatement* statement = cache_.find(sql);
+  if (statement != nullptr && transaction_may_use_cache_ && !wire_.transaction_failed()) {
+    if (std::optional<Result> result = try_cached_in_transaction(*statement, parameters))
+      return std::move(*result);
   }
-  if (options().prepared_statements == 0) return query_unprepared(std::string(sql), parameters);
-  return execute(prepare(sql), parameters);
+  const bool counts = transaction_may_use_cache_;
+  Result result = query_unprepared(sql, parameters);
+  if (counts) cache_.note_fresh_run(sql, parameters.size());
+  return result;
 }
 
-PgConnection::Prepared& PgConnection::prepare(std::string_view sql) {
-  const bool start_over =
-      prepared_.size() >= options().prepared_statements || prepared_in_epoch_ != schema_epoch_;
-  if (start_over && !(in_transaction() && transaction_failed())) {
-    prepared_in_epoch_ = schema_epoch_;
-    prepared_.clear();
-    script("deallocate all");
+// The savepoint lets the transaction survive a guard that fails. The statement itself runs outside it.
+std::optional<Result> PgConnection::try_cached_in_transaction(CachedStatement& statement,
+                                                              Parameters parameters) {
+  const bool needs_guard = statement.guarded_in_transaction != transactions_;
+  if (needs_guard) {
+    wire_.send("savepoint eleventh_guard");
+    wire_.send_describe(statement.guard);
+    wire_.send("release eleventh_guard");
   }
-  std::string text(sql);
-  std::string name = "eleventh_" + std::to_string(++statements_named_);
-  round_trip([&] { return PQsendPrepare(handle(), name.c_str(), text.c_str(), 0, nullptr); });
-  return prepared_[std::move(text)] = {std::move(name)};
+  wire_.send_prepared(statement.name, parameters);
+  wire_.sync();
+  Replies replies = wire_.receive();
+  if (needs_guard && guard_says_stale(replies, 1)) {
+    cache_.note_stale();
+    script("rollback to eleventh_guard; release eleventh_guard");
+    return std::nullopt;
+  }
+  statement.guarded_in_transaction = transactions_;
+  ++shared_.cached_statements;
+  return last_result(std::move(replies));
 }
 
-Result PgConnection::execute(Prepared& statement, Parameters parameters) {
-  const Deadline started = Clock::now();
+Result PgConnection::query_unprepared(std::string_view sql, Parameters parameters) {
+  wire_.send(std::string(sql).c_str(), parameters);
+  wire_.sync();
+  note_fresh(sql);
+  return finish();
+}
+
+Result PgConnection::script(const std::string& sql) {
+  send_ahead(sql);
+  return finish();
+}
+
+void PgConnection::send_ahead(const std::string& sql) {
+  wire_.send_script(sql);
+  note_fresh(sql);
+}
+
+Result PgConnection::finish() { return last_result(wire_.receive()); }
+
+void PgConnection::commit() {
+  wire_.send("commit");
+  last_result(receive_and_reset());
+}
+
+void PgConnection::send_opening() {
+  for (const std::string& statement : session_.opening) wire_.send(statement.c_str());
+}
+
+void PgConnection::note_fresh(std::string_view sql) {
+  ++shared_.fresh_statements;
+  needs_reset_ = true;
+  transaction_may_use_cache_ = false;
+  if (!session_.reset_deallocates && mentions_prepare(sql)) needs_deallocate_ = true;
+}
+
+// The reset has a sync of its own, so it runs after the commit, and also if the commands before it fail.
+Replies PgConnection::receive_and_reset() {
+  needs_reset_ = true;
+  if (session_.behind_pooler) wire_.cork(true);
+  wire_.sync();
+  if (needs_deallocate_) wire_.send("deallocate all");
+  for (const std::string& statement : session_.reset) wire_.send(statement.c_str());
+  wire_.sync();
+  if (session_.behind_pooler) wire_.cork(false);
+
+  Replies replies = wire_.receive();
+  // From here on the borrower has its answer, whatever becomes of the connection.
+  const CancelShield shield;
   try {
-    Result result = round_trip([&] { return send_prepared(statement.name, parameters); });
-    // Inserts, updates and deletes often wait for locks and for the disk, so they never earn a record.
-    if (std::string_view(PQcmdStatus(result.native_handle())).starts_with("SELECT")) {
-      statement.speed.note_trip(1, started, Clock::now());
-    }
-    return result;
-  } catch (...) {
-    if (statement.speed.is_quick()) statement.speed.note_trip(1, started, Clock::now());
-    throw;
+    needs_reset_ = !wire_.receive().ok() || wire_.in_transaction();
+  } catch (const DatabaseError&) {
+    wire_.mark_broken();
   }
+  return replies;
 }
 
-int PgConnection::send_prepared(const std::string& name, Parameters parameters) {
-  const auto texts = texts_of(parameters);
-  return PQsendQueryPrepared(handle(), name.c_str(), static_cast<int>(texts.size()), texts.data(), nullptr,
-                             nullptr, 0);
+Result PgConnection::last_result(Replies replies) {
+  if (!replies.ok() && replies.error().sqlstate() == kReadOnlyTransaction) write_was_refused_ = true;
+  replies.check();
+  return replies.take_last();
 }
 
-Result PgConnection::query_unprepared(const std::string& sql, Parameters parameters) {
-  const auto texts = texts_of(parameters);
-  return round_trip([&] {
-    return PQsendQueryParams(handle(), sql.c_str(), static_cast<int>(texts.size()), nullptr, texts.data(),
-                             nullptr, nullptr, 0);
-  });
+bool PgConnection::make_ready_for_reuse() noexcept {
+  if (!wire_.broken() && (needs_reset_ || wire_.in_transaction())) {
+    const CancelShield shield;
+    try {
+      wire_.send(wire_.in_transaction() ? "rollback" : "");
+      receive_and_reset();
+    } catch (const std::exception&) {
+      // Closing the connection rolls back too.
+    }
+  }
+  if (wire_.broken() || needs_reset_) return false;
+  if (std::exchange(needs_deallocate_, false)) cache_.forget_all();
+
+  // A name may have come to lead to a new primary, also for a connection that has only known a standby.
+  const bool read_only = server_is_read_only();
+  const bool wants_primary =
+      std::exchange(write_was_refused_, false) && read_only && Clock::now() > opened_at_ + 1s;
+  if (read_only != opened_read_only_ || wants_primary) {
+    uint64_t own_epoch = server_epoch_;
+    shared_.server_epoch.compare_exchange_strong(own_epoch, own_epoch + 1);
+    return false;
+  }
+  return !wire_.has_huge_buffers();
+}
+
+bool PgConnection::is_outdated(Deadline now) const {
+  return now >= retires_at_ || server_epoch_ != shared_.server_epoch.load(std::memory_order_relaxed);
+}
+
+bool PgConnection::server_is_read_only() const {
+  return std::ranges::any_of(std::array{"default_transaction_read_only", "in_hot_standby"},
+                             [&](const char* name) {
+                               const char* value = PQparameterStatus(wire_.handle(), name);
+                               return value != nullptr && value == std::string_view("on");
+                             });
 }
 
 }  // namespace eleventh::detail

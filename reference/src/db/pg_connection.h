@@ -1,54 +1,78 @@
 #pragma once
 
-#include <string>
-#include <unordered_map>
-
 #include "db/convoy.h"
-#include "db/pg_wire.h"
+#include "db/session_sql.h"
+#include "db/statement_cache.h"
 
 namespace eleventh::detail {
 
-// The statement was changed or dropped behind our back, and has not run.
-inline bool is_stale_statement(const DatabaseError& error) {
-  return error.sqlstate() == "0A000" || error.sqlstate() == "26000";
-}
+// What the connections of one pool tell each other, and count together.
+struct SharedByConnections {
+  std::atomic<uint64_t> schema_epoch = 0;
+  std::atomic<uint64_t> server_epoch = 0;  // Goes up when the server turns out to have changed its role.
+  std::atomic<uint64_t> fresh_statements = 0;
+  std::atomic<uint64_t> cached_statements = 0;
+  std::atomic<uint64_t> convoys = 0;
+  std::atomic<uint64_t> convoy_riders = 0;
+};
 
-// A connection that runs statements with parameters, and keeps them prepared.
-class PgConnection final : public PgWire {
+// A connection on which a statement does what it would on a new one. For one thread at a time. Whatever talks
+// to the server parks, and is a cancellation point.
+class PgConnection {
  public:
-  // `schema_epoch` is shared by a pool: when one connection finds a stale statement, all prepare theirs anew.
-  PgConnection(const PoolOptions& options, std::atomic<uint64_t>& schema_epoch);
+  PgConnection(const PoolOptions& options, SharedByConnections& shared);
 
-  Result query(std::string_view sql, Parameters parameters);
-  Result query_unprepared(const std::string& sql, Parameters parameters);
-
-  // Whether `sql` may travel in a convoy on this connection. Outside a transaction; it may ask the server.
+  // Outside a transaction.
+  Result query_alone(std::string_view sql, Parameters parameters);
+  void script_alone(std::string_view sql);
+  void begin();
+  // Never parks.
   bool may_travel(std::string_view sql);
-  // Answers each rider, all of whose statements are the same quick one. Not a cancellation point.
+  // Answers each rider, all of whose statements are the same one that may travel. Not a cancellation point.
   void run_convoy(std::span<Rider* const> riders) noexcept;
 
+  // Inside one.
+  Result query(std::string_view sql, Parameters parameters);
+  Result query_unprepared(std::string_view sql, Parameters parameters);
+  // Returns the last statement's result.
+  Result script(const std::string& sql);
+  // The same in two halves, so that the server works meanwhile. Another statement in between cancels this
+  // one.
+  void send_ahead(const std::string& sql);
+  Result finish();
+  void commit();
+
+  // After each borrower: rolls back what is open and resets the session. False if it must be closed instead.
+  // Not a cancellation point.
+  bool make_ready_for_reuse() noexcept;
+  // Whether it has reached its lifetime, or leads to a server whose role has changed.
+  bool is_outdated(Deadline now) const;
+  PgWire& wire() { return wire_; }
+
  private:
-  class Trip;
+  std::optional<Result> try_cached_alone(CachedStatement& statement, Parameters parameters);
+  std::optional<Result> try_cached_in_transaction(CachedStatement& statement, Parameters parameters);
+  Result run_fresh_alone(std::string_view sql, Parameters parameters);
+  void send_opening();
+  void note_fresh(std::string_view sql);
+  Replies receive_and_reset();
+  Result last_result(Replies replies);
+  bool server_is_read_only() const;
 
-  struct Hash {
-    using is_transparent = void;
-    size_t operator()(std::string_view text) const { return std::hash<std::string_view>()(text); }
-  };
-
-  struct Prepared {
-    std::string name;
-    SpeedRecord speed;
-    std::optional<bool> names_volatile_function;
-  };
-
-  Prepared& prepare(std::string_view sql);
-  Result execute(Prepared& statement, Parameters parameters);
-  int send_prepared(const std::string& name, Parameters parameters);
-
-  std::unordered_map<std::string, Prepared, Hash, std::equal_to<>> prepared_;
-  std::atomic<uint64_t>& schema_epoch_;
-  uint64_t prepared_in_epoch_;
-  size_t statements_named_ = 0;
+  SharedByConnections& shared_;
+  const uint64_t server_epoch_;
+  const Deadline opened_at_ = Clock::now();
+  const Deadline retires_at_;
+  PgWire wire_;
+  const SessionSql session_;
+  const bool opened_read_only_;
+  StatementCache cache_;
+  bool needs_reset_ = false;
+  bool needs_deallocate_ = false;
+  bool write_was_refused_ = false;
+  uint64_t transactions_ = 0;
+  // A statement that has not been vetted may have changed what names mean, for the rest of its transaction.
+  bool transaction_may_use_cache_ = false;
 };
 
 }  // namespace eleventh::detail

@@ -1,6 +1,10 @@
 #include "db/pg_wire.h"
 
 #include <fcntl.h>
+#include <fmt/core.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <openssl/ssl.h>
 #include <poll.h>
 
 #include "db/login.h"
@@ -13,19 +17,17 @@
 namespace eleventh::detail {
 namespace {
 
-constexpr const char* kWaitReason = "the database's answer";
+constexpr Duration kCancelPatience = std::chrono::seconds(2);
+// Moving this much takes longer than a new login does.
+constexpr size_t kHugeBuffer = 4UL << 20;
 
 std::string first_line(std::string_view message) {
   return std::string(message.substr(0, message.find('\n')));
 }
 
-// libpq passes what the server says between statements on as notices, its last words too.
-void note_farewell(void* broken, const PGresult* notice) {
-  const char* severity = PQresultErrorField(notice, PG_DIAG_SEVERITY_NONLOCALIZED);
-  const char* sqlstate = PQresultErrorField(notice, PG_DIAG_SQLSTATE);
-  if (severity == nullptr || sqlstate == nullptr) return;
-  if (severity == std::string_view("FATAL") || std::string_view(sqlstate).starts_with("57P"))
-    *static_cast<bool*>(broken) = true;
+std::string_view field(const PGresult* report, int code) {
+  const char* text = PQresultErrorField(report, code);
+  return text != nullptr ? text : "";
 }
 
 [[noreturn]] void fail_timeout() {
@@ -34,15 +36,45 @@ void note_farewell(void* broken, const PGresult* notice) {
 
 }  // namespace
 
+void Replies::add(OwnedResult reply) {
+  if (ok() && PQresultStatus(reply.get()) == PGRES_FATAL_ERROR) failed_at_ = replies_.size();
+  replies_.push_back(std::move(reply));
+}
+
+// Only the primary message: the detail repeats the values of rows.
+DatabaseError Replies::error() const {
+  const PGresult* report = replies_.at(failed_at_).get();
+  return DatabaseError(std::string(field(report, PG_DIAG_MESSAGE_PRIMARY)),
+                       std::string(field(report, PG_DIAG_SQLSTATE)));
+}
+
+void Replies::check() const {
+  if (!ok()) throw error();
+}
+
 PgWire::PgWire(const PoolOptions& options)
     : options_(options), handle_(offload([&] { return log_in(options); }), PQfinish) {
   if (PQstatus(handle()) != CONNECTION_OK || PQsetnonblocking(handle(), 1) != 0) {
     throw DatabaseUnavailable("cannot connect to the database: " + first_line(PQerrorMessage(handle())));
   }
-  PQsetNoticeReceiver(handle(), note_farewell, &broken_);
+  PQsetNoticeReceiver(handle(), on_notice, this);
   const int duplicate = fcntl(PQsocket(handle()), F_DUPFD_CLOEXEC, 0);
   if (duplicate < 0) throw DatabaseUnavailable("cannot connect to the database: out of file descriptors");
   descriptor_.emplace(duplicate);
+}
+
+// libpq passes what the server says between statements on as notices, its last words too.
+void PgWire::on_notice(void* wire, const PGresult* notice) {
+  PgWire& self = *static_cast<PgWire*>(wire);
+  const std::string_view severity = field(notice, PG_DIAG_SEVERITY_NONLOCALIZED);
+  if (severity == "FATAL" || field(notice, PG_DIAG_SQLSTATE).starts_with("57P")) self.broken_ = true;
+  if (severity != "WARNING") return;
+  // A cancel ends the wait for a synchronous standby with success and a warning, which has no code of its
+  // own.
+  if (field(notice, PG_DIAG_SOURCE_FUNCTION) == "SyncRepWaitForLSN") self.commit_cut_short_ = true;
+  const std::string_view activity = Thread::current().activity;
+  log(LogLevel::warning, fmt::format("the database warns{}{}: {}", activity.empty() ? "" : " during ",
+                                     activity, field(notice, PG_DIAG_MESSAGE_PRIMARY)));
 }
 
 bool PgWire::hung_up() {
@@ -57,56 +89,91 @@ bool PgWire::hung_up() {
   return broken_;
 }
 
-Deadline PgWire::statement_deadline(Deadline start) const {
-  return deadline_after(forever_if_zero(options_.statement_timeout), start);
-}
-
-Result PgWire::script(const std::string& sql) {
-  send_ahead(sql);
-  return finish();
-}
-
-void PgWire::send_ahead(const std::string& sql) {
-  start([&] { return PQsendQuery(handle(), sql.c_str()); });
-  ahead_ = true;
-}
-
-void PgWire::before_send() {
-  if (std::exchange(ahead_, false)) abandon_statement();
+void PgWire::begin_command() {
+  if (pipelining_ && !broken_) return;
+  if (syncs_due_ > 0) abandon();
   if (broken_) throw DatabaseUnavailable("the connection to the database was lost");
   this_thread::check_cancelled();
+  require_sent(PQenterPipelineMode(handle()));
+  pipelining_ = true;
 }
 
-void PgWire::fail_to_send() {
+void PgWire::require_sent(int sent) {
+  if (sent != 0) return;
   if (PQstatus(handle()) != CONNECTION_OK) fail_lost();
+  broken_ = true;  // Earlier commands may be on their way.
   throw DatabaseError(first_line(PQerrorMessage(handle())));
 }
 
-Result PgWire::finish() {
-  ahead_ = false;
-  const Deadline deadline = statement_deadline(Clock::now());
-  OwnedResult answer(nullptr, PQclear);
-  try {
-    flush(deadline);
-    answer = read_results(deadline);
-  } catch (const TimedOut& timeout) {
-    abandon_statement();
-    throw DatabaseUnavailable(timeout.what());
-  } catch (...) {
-    abandon_statement();
-    throw;
+std::vector<const char*>& PgWire::texts_of(Parameters parameters) {
+  texts_.clear();
+  size_t size = 0;
+  for (const Parameter& parameter : parameters) {
+    texts_.push_back(parameter.text());
+    size += parameter.size();
   }
-  return checked(std::move(answer));
+  if (size > kHugeBuffer) has_huge_buffers_ = true;
+  return texts_;
 }
 
-Result PgWire::checked(OwnedResult answer) {
-  const PGresult* last = answer.get();
-  if (PQresultStatus(last) != PGRES_FATAL_ERROR) return Result(answer.release());
-  // Only the primary message: the detail repeats the values of rows.
-  const char* message = PQresultErrorField(last, PG_DIAG_MESSAGE_PRIMARY);
-  const char* sqlstate = PQresultErrorField(last, PG_DIAG_SQLSTATE);
-  if (message == nullptr || sqlstate == nullptr) fail_lost();
-  throw DatabaseError(message, sqlstate);
+void PgWire::send(const char* sql, Parameters parameters) {
+  begin_command();
+  const auto& texts = texts_of(parameters);
+  require_sent(PQsendQueryParams(handle(), sql, static_cast<int>(texts.size()), nullptr, texts.data(),
+                                 nullptr, nullptr, 0));
+}
+
+void PgWire::send_prepare(const std::string& name, const std::string& sql) {
+  begin_command();
+  require_sent(PQsendPrepare(handle(), name.c_str(), sql.c_str(), 0, nullptr));
+}
+
+void PgWire::send_describe(const std::string& name) {
+  begin_command();
+  require_sent(PQsendDescribePrepared(handle(), name.c_str()));
+}
+
+void PgWire::send_prepared(const std::string& name, Parameters parameters) {
+  begin_command();
+  const auto& texts = texts_of(parameters);
+  require_sent(PQsendQueryPrepared(handle(), name.c_str(), static_cast<int>(texts.size()), texts.data(),
+                                   nullptr, nullptr, 0));
+}
+
+void PgWire::sync() {
+  require_sent(PQpipelineSync(handle()));
+  ++syncs_due_;
+}
+
+void PgWire::send_script(const std::string& sql) {
+  begin_command();
+  pipelining_ = false;
+  require_sent(PQexitPipelineMode(handle()));
+  require_sent(PQsendQuery(handle(), sql.c_str()));
+  if (sql.size() > kHugeBuffer) has_huge_buffers_ = true;
+  syncs_due_ = 1;
+}
+
+void PgWire::cork(bool on) {
+  const int value = on ? 1 : 0;
+  setsockopt(descriptor_->fd(), IPPROTO_TCP, TCP_CORK, &value, sizeof value);
+}
+
+Replies PgWire::receive() {
+  const Deadline deadline = deadline_after(forever_if_zero(options_.statement_timeout));
+  commit_cut_short_ = false;
+  try {
+    flush(deadline);
+    Replies replies = read_through_sync(deadline);
+    if (!commit_cut_short_) return replies;
+    throw CommitUnknown("the wait for a synchronous standby was cancelled, so only the primary has it");
+  } catch (const TimedOut& timeout) {
+    abandon();
+    throw DatabaseUnavailable(timeout.what());
+  } catch (...) {
+    abandon();
+    throw;
+  }
 }
 
 void PgWire::flush(Deadline deadline) {
@@ -121,32 +188,45 @@ void PgWire::flush(Deadline deadline) {
   }
 }
 
-PgWire::OwnedResult PgWire::next_result(Deadline deadline) {
+// Decrypted bytes that did not fit libpq's buffer, and that the socket no longer signals.
+bool PgWire::tls_holds_input() const {
+  const auto* tls = static_cast<const SSL*>(PQsslStruct(handle(), "OpenSSL"));
+  return tls != nullptr && SSL_pending(tls) > 0;
+}
+
+OwnedResult PgWire::next_result(Deadline deadline) {
   while (PQisBusy(handle()) != 0) {
-    // TLS can hold decrypted bytes that the socket no longer signals.
-    if (PQsslInUse(handle()) != 0 && PQconsumeInput(handle()) != 0 && PQisBusy(handle()) == 0) break;
-    if (!descriptor_->wait(Ready::read, kWaitReason, deadline)) fail_timeout();
+    if (!tls_holds_input() && !descriptor_->wait(Ready::read, "the database's answer", deadline))
+      fail_timeout();
     if (PQconsumeInput(handle()) == 0) fail_lost();
   }
   if (PQstatus(handle()) != CONNECTION_OK) fail_lost();
   return {PQgetResult(handle()), PQclear};
 }
 
-// Returns the last.
-PgWire::OwnedResult PgWire::read_results(Deadline deadline) {
-  OwnedResult last(nullptr, PQclear);
-  while (OwnedResult next = next_result(deadline)) {
-    const ExecStatusType status = PQresultStatus(next.get());
+// In a pipeline a null follows each command's reply. Outside one it follows the last.
+Replies PgWire::read_through_sync(Deadline deadline) {
+  Replies replies;
+  for (bool after_null = false;;) {
+    OwnedResult reply = next_result(deadline);
+    if (!reply && !pipelining_) break;
+    if (std::exchange(after_null, !reply) && !reply) fail_lost();
+    if (!reply) continue;
+    const ExecStatusType status = PQresultStatus(reply.get());
+    if (status == PGRES_PIPELINE_SYNC) break;
     if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT || status == PGRES_COPY_BOTH) {
       broken_ = true;
       throw DatabaseError("COPY to or from the client is not supported");
     }
-    last = std::move(next);
+    if (status == PGRES_FATAL_ERROR && field(reply.get(), PG_DIAG_SQLSTATE).empty()) fail_lost();
+    if (PQresultMemorySize(reply.get()) > kHugeBuffer) has_huge_buffers_ = true;
+    replies.add(std::move(reply));
   }
-  return last;
+  if (--syncs_due_ == 0 && std::exchange(pipelining_, false)) require_sent(PQexitPipelineMode(handle()));
+  return replies;
 }
 
-// PQcancel blocks without limit on a frozen server.
+// PQcancel blocks without limit on a frozen server. The event is set once the request has arrived.
 std::shared_ptr<Event> PgWire::request_cancel() noexcept {
   auto delivered = std::make_shared<Event>();
   run_logged("cancelling a statement", [&] {
@@ -159,22 +239,18 @@ std::shared_ptr<Event> PgWire::request_cancel() noexcept {
 }
 
 // Closing the connection would leave the statement running, and its backend counting against the database.
-void PgWire::abandon_statement() noexcept {
-  if (broken_) return;
+void PgWire::abandon() noexcept {
+  if (broken_ || syncs_due_ == 0) return;
   const CancelShield shield;
   const Deadline deadline = deadline_after(kCancelPatience);
   try {
     // A cancel that arrived late would hit the next borrower's statement.
     if (!request_cancel()->wait_until(deadline)) fail_timeout();
     flush(deadline);
-    read_results(deadline);
+    while (syncs_due_ > 0) read_through_sync(deadline);
   } catch (const std::exception&) {
     broken_ = true;
   }
-}
-
-void PgWire::give_up() noexcept {
-  if (!std::exchange(broken_, true)) request_cancel();
 }
 
 void PgWire::fail_lost() {

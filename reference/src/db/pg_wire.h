@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "eleventh/db/pool.h"
 #include "eleventh/threads/event.h"
@@ -12,66 +13,80 @@
 
 namespace eleventh::detail {
 
+using OwnedResult = std::unique_ptr<PGresult, decltype(&PQclear)>;
+
+// The server's replies to the commands up to one sync, in order. It skips every command after one that fails,
+// so those never begin. A failure of the commit at the sync comes as one reply more.
+class Replies {
+ public:
+  static constexpr size_t kNone = SIZE_MAX;
+
+  void add(OwnedResult reply);
+  size_t failed_at() const { return failed_at_; }
+  bool ok() const { return failed_at_ == kNone; }
+  DatabaseError error() const;
+  // Throws error() unless ok().
+  void check() const;
+  Result take(size_t index) { return Result(replies_.at(index).release()); }
+  Result take_last() { return take(replies_.size() - 1); }
+
+ private:
+  std::vector<OwnedResult> replies_;
+  size_t failed_at_ = kNone;
+};
+
 // One libpq connection in non-blocking mode: sending, waiting, timing out and cancelling. For one thread at a
-// time. After any exception it is either ready for the next statement or broken().
+// time. After any exception it is either ready for the next command or broken().
 class PgWire {
  public:
-  // Returns the last statement's result.
-  Result script(const std::string& sql);
-  // The same in two halves, so that the server works meanwhile. Another statement in between cancels this
-  // one.
-  void send_ahead(const std::string& sql);
-  Result finish();
+  explicit PgWire(const PoolOptions& options);
+
+  // Commands gather, and travel together. Each sync() ends an implicit transaction, and needs a receive().
+  // The first of them is a cancellation point.
+  void send(const char* sql, Parameters parameters = {});
+  void send_prepare(const std::string& name, const std::string& sql);
+  void send_describe(const std::string& name);
+  void send_prepared(const std::string& name, Parameters parameters);
+  void sync();
+  // Several statements as one text, which stands for its own sync. If other commands come before its
+  // receive(), it is cancelled.
+  void send_script(const std::string& sql);
+  // Parks; a cancellation point. After an exception, nothing more is due.
+  Replies receive();
+  // While on, the syncs share a packet.
+  void cork(bool on);
 
   bool broken() const { return broken_; }
+  void mark_broken() { broken_ = true; }
   bool in_transaction() const { return PQtransactionStatus(handle()) != PQTRANS_IDLE; }
   bool transaction_failed() const { return PQtransactionStatus(handle()) != PQTRANS_INTRANS; }
   // Between statements: whether the server has hung up. Never parks.
   bool hung_up();
-
- protected:
-  using OwnedResult = std::unique_ptr<PGresult, decltype(&PQclear)>;
-  static constexpr Duration kCancelPatience = std::chrono::seconds(2);
-
-  explicit PgWire(const PoolOptions& options);
-  ~PgWire() = default;
-
+  // libpq's buffers never shrink, so only closing the connection frees what a huge value took.
+  bool has_huge_buffers() const { return has_huge_buffers_; }
   PGconn* handle() const { return handle_.get(); }
-  const PoolOptions& options() const { return options_; }
-
-  // `send` calls one of libpq's PQsend functions, and returns what that does. finish() is then due.
-  template <class Send>
-  void start(const Send& send) {
-    before_send();
-    if (send() == 0) fail_to_send();
-  }
-  template <class Send>
-  Result round_trip(const Send& send) {
-    start(send);
-    return finish();
-  }
-
-  // The steps of finish(), for a pipeline. One that has thrown TimedOut may be called again.
-  Deadline statement_deadline(Deadline start) const;
-  void flush(Deadline deadline);
-  OwnedResult next_result(Deadline deadline);
-  Result checked(OwnedResult answer);
-  // Asks the server to cancel whatever runs when the request arrives. The event is set once it has arrived.
-  std::shared_ptr<Event> request_cancel() noexcept;
-  // Cancels what is running, without waiting for that, and leaves the connection broken().
-  void give_up() noexcept;
-  [[noreturn]] void fail_lost();
 
  private:
-  void before_send();
-  [[noreturn]] void fail_to_send();
-  OwnedResult read_results(Deadline deadline);
-  void abandon_statement() noexcept;
+  static void on_notice(void* wire, const PGresult* notice);
+  void begin_command();
+  void require_sent(int sent);
+  std::vector<const char*>& texts_of(Parameters parameters);
+  void flush(Deadline deadline);
+  bool tls_holds_input() const;
+  OwnedResult next_result(Deadline deadline);
+  Replies read_through_sync(Deadline deadline);
+  std::shared_ptr<Event> request_cancel() noexcept;
+  void abandon() noexcept;
+  [[noreturn]] void fail_lost();
 
   const PoolOptions& options_;
   std::unique_ptr<PGconn, decltype(&PQfinish)> handle_;
   std::optional<Descriptor> descriptor_;  // A duplicate, as libpq closes its own when it likes.
-  bool ahead_ = false;
+  std::vector<const char*> texts_;
+  size_t syncs_due_ = 0;
+  bool pipelining_ = false;
+  bool commit_cut_short_ = false;
+  bool has_huge_buffers_ = false;
   bool broken_ = false;
 };
 

@@ -12,11 +12,14 @@ using detail::PgConnection;
 
 namespace {
 
-template <class Statement>
-Result run_alone(Lease& lease, const Statement& statement) {
-  Result result = statement(lease.connection());
-  if (lease.connection().in_transaction())
+void refuse_open_transaction(PgConnection& connection) {
+  if (!connection.wire().broken() && connection.wire().in_transaction())
     throw std::logic_error("start a transaction with Pool::begin(), not SQL");
+}
+
+Result query_alone(Lease& lease, std::string_view sql, Parameters parameters) {
+  Result result = lease.connection().query_alone(sql, parameters);
+  refuse_open_transaction(lease.connection());
   return result;
 }
 
@@ -35,28 +38,28 @@ Pool::Pool(PoolOptions options)
 Pool::~Pool() { close(); }
 
 Result Pool::query_with(std::string_view sql, Parameters parameters) {
-  const auto statement = [&](PgConnection& connection) { return connection.query(sql, parameters); };
-  if (const auto transaction = OpenTransaction::current(*slots_)) return transaction->run(statement);
+  if (const auto transaction = OpenTransaction::current(*slots_))
+    return transaction->run([&](PgConnection& connection) { return connection.query(sql, parameters); });
 
   detail::Rider rider{sql, parameters};
   if (Lease lease(*slots_, &rider); !rider.aboard) {
     const std::vector<detail::Rider*> convoy = lease.gather_convoy(rider);
-    if (convoy.empty()) return run_alone(lease, statement);
+    if (convoy.empty()) return query_alone(lease, sql, parameters);
     lease.connection().run_convoy(convoy);
   }
   await_answer(rider);
   if (rider.result) return std::move(*rider.result);
   Lease lease(*slots_);
-  return run_alone(lease, statement);
+  return query_alone(lease, sql, parameters);
 }
 
 void Pool::script(std::string_view sql) {
-  const auto statement = [&](PgConnection& connection) { return connection.script(std::string(sql)); };
   if (const auto transaction = OpenTransaction::current(*slots_)) {
-    transaction->run(statement);
+    transaction->run([&](PgConnection& connection) { return connection.script(std::string(sql)); });
   } else {
     Lease lease(*slots_);
-    run_alone(lease, statement);
+    lease.connection().script_alone(sql);
+    refuse_open_transaction(lease.connection());
   }
 }
 
@@ -65,7 +68,7 @@ Transaction Pool::begin() {
   return Transaction(outer ? std::move(outer) : OpenTransaction::begin(slots_, true));
 }
 
-bool Pool::in_transaction() const { return OpenTransaction::current(*slots_) != nullptr; }
+bool Pool::in_transaction() const { return OpenTransaction::encloses_caller(*slots_); }
 
 void Pool::after_commit(Task task) {
   if (const auto transaction = OpenTransaction::current(*slots_))

@@ -34,32 +34,33 @@ Slots::Slots(PoolOptions options)
   for (Slot& slot : slots_) free_.push_back(&slot);
 }
 
-Slots::Slot* Slots::acquire(bool& fresh, Rider* rider) {
+Slots::Grant Slots::acquire(Rider* rider) {
   this_thread::check_cancelled();
-  Thread& self = Thread::current();
+  Thread& self = Thread::current().principal();
   const Deadline asked = Clock::now();
   std::unique_lock lock(mutex_);
   if (closed_) throw DatabaseUnavailable("the pool is closed");
   Slot* slot = nullptr;
-  fresh = free_.empty();
-  if (fresh) {
+  const bool must_wait = free_.empty();
+  if (must_wait) {
     slot = wait_for_slot(lock, asked, rider);
   } else {
     slot = free_.back();
     free_.pop_back();
   }
-  const Deadline served = fresh ? Clock::now() : asked;
+  const Deadline served = must_wait ? Clock::now() : asked;
   waits_.record(served - asked);
-  if (slot == nullptr) return nullptr;
+  const Grant grant{slot, must_wait, served - asked};
+  if (slot == nullptr) return grant;
   slot->holder = &self;
   slot->activity = self.activity.empty() ? self.name : self.activity;
   slot->since = served;
   self.connections_held.fetch_add(1, std::memory_order_relaxed);
-  return slot;
+  return grant;
 }
 
-Slots::Slot* Slots::wait_for_slot(std::unique_lock<SpinLock>& lock, Deadline since, Rider* rider) {
-  Thread& self = Thread::current();
+Slot* Slots::wait_for_slot(std::unique_lock<SpinLock>& lock, Deadline since, Rider* rider) {
+  Thread& self = Thread::current().principal();
   if (mark_waiting(self, true) == slots_.size()) {
     mark_waiting(self, false);
     throw PoolDeadlock(
@@ -68,37 +69,36 @@ Slots::Slot* Slots::wait_for_slot(std::unique_lock<SpinLock>& lock, Deadline sin
                     "begin a transaction first so that both share one\n{}",
                     slots_.size(), describe_holders()));
   }
+  WaitingLine::Waiter waiter(since, rider);
+  bool woken = false;
   try {
-    const Deadline deadline = deadline_after(forever_if_zero(options_.acquire_timeout), since);
-    if (!waiters_.wait(lock, "a database connection from the pool", deadline, rider)) {
-      mark_waiting(self, false);
-      fail_timeout(lock);
-    }
-  } catch (const Cancelled&) {
+    woken = waiters_.wait(lock, waiter, deadline_after(forever_if_zero(options_.acquire_timeout), since));
+  } catch (...) {
     mark_waiting(self, false);
     throw;
   }
-  if (rider != nullptr && rider->aboard) return nullptr;
-  const auto mine = std::ranges::find(handed_over_, &self, &Slot::holder);
-  if (mine == handed_over_.end()) throw DatabaseUnavailable("the pool is closed");
-  Slot* slot = *mine;
-  handed_over_.erase(mine);
-  return slot;
+  mark_waiting(self, false);
+  if (!woken) fail_timeout(lock);
+  if (waiter.slot == nullptr && (rider == nullptr || !rider->aboard))
+    throw DatabaseUnavailable("the pool is closed");
+  return waiter.slot;
 }
 
 std::vector<Rider*> Slots::board(Rider& leader) {
   std::vector<Rider*> riders;
+  const Deadline now = Clock::now();
   const std::lock_guard lock(mutex_);
   // Half at most, so that the other connections have work too.
   const size_t most = std::min(options_.convoy_size, 1 + waiters_.size() / 2);
   riders.reserve(most);
   riders.push_back(&leader);
   while (riders.size() < most) {
-    auto* next = static_cast<Rider*>(waiters_.first_note());
-    if (next == nullptr || next->sql != leader.sql) break;
-    next->aboard = true;
-    riders.push_back(next);
-    mark_waiting(*waiters_.wake_one(), false);
+    WaitingLine::Waiter* next = waiters_.next(now);
+    if (next == nullptr || next->rider == nullptr || next->rider->sql != leader.sql) break;
+    next->rider->aboard = true;
+    riders.push_back(next->rider);
+    mark_waiting(next->thread.principal(), false);
+    waiters_.wake(*next);
   }
   if (riders.size() == 1) riders.clear();
   return riders;
@@ -119,10 +119,13 @@ void Slots::release(Slot& slot) {
   if (closed_) unwanted = std::move(slot.connection);
   slot.holder->connections_held.fetch_sub(1, std::memory_order_relaxed);
   slot.holder_waits = false;
-  slot.holder = waiters_.wake_one();
-  if (slot.holder != nullptr) {
+  slot.holder = nullptr;
+  if (waiters_.size() > 0) {
+    WaitingLine::Waiter& next = *waiters_.next(Clock::now());
+    next.slot = &slot;
+    slot.holder = &next.thread.principal();
     mark_waiting(*slot.holder, false);
-    handed_over_.push_back(&slot);
+    waiters_.wake(next);
   } else if (slot.connection) {
     free_.push_back(&slot);
   } else {
@@ -178,40 +181,19 @@ void Slots::write_metrics(MetricsWriter& out) const {
   out.gauge("eleventh_pool_size", "Slots of the pool.", static_cast<double>(now.size), pool);
   out.gauge("eleventh_pool_in_use", "Slots that are held.", static_cast<double>(now.in_use), pool);
   out.gauge("eleventh_pool_waiting", "Threads waiting for a slot.", static_cast<double>(now.waiting), pool);
-  out.counter("eleventh_pool_timeouts_total", "Waits that reached the acquire timeout.",
-              static_cast<double>(timeouts_), pool);
+  std::unique_lock lock(mutex_);
+  const uint64_t abandoned = waiters_.abandoned();
+  lock.unlock();
+  const auto count = [&](std::string_view name, std::string_view help, uint64_t value) {
+    out.counter(name, help, static_cast<double>(value), pool);
+  };
+  count("eleventh_pool_timeouts_total", "Waits that reached the acquire timeout.", timeouts_);
+  count("eleventh_pool_abandoned_total", "Waits that ended as the client left, or by a cancel.", abandoned);
+  count("eleventh_pool_fresh_statements_total", "Statements sent as text.", shared_.fresh_statements);
+  count("eleventh_pool_cached_statements_total", "Prepared statements run alone.", shared_.cached_statements);
+  count("eleventh_pool_convoys_total", "Round trips that waiters shared.", shared_.convoys);
+  count("eleventh_pool_convoy_statements_total", "Statements run in convoys.", shared_.convoy_riders);
   out.histogram("eleventh_pool_wait_seconds", "Time taken to get a slot.", waits_, pool);
-}
-
-Lease::Lease(Slots& slots, Rider* rider) : slots_(slots), slot_(slots.acquire(waited_, rider)) {
-  if (slot_ == nullptr) return;
-  std::unique_ptr<PgConnection>& connection = slot_->connection;
-  if (connection && !waited_ && connection->hung_up()) connection.reset();
-  if (connection) return;
-  try {
-    connection = std::make_unique<PgConnection>(slots.options(), slots.schema_epoch_);
-  } catch (...) {
-    slots.release(*slot_);
-    throw;
-  }
-}
-
-std::vector<Rider*> Lease::gather_convoy(Rider& leader) {
-  return waited_ && connection().may_travel(leader.sql) ? slots_.board(leader) : std::vector<Rider*>();
-}
-
-Lease::~Lease() {
-  if (slot_ == nullptr) return;
-  if (!connection().broken() && connection().in_transaction()) {
-    const CancelShield shield;
-    try {
-      connection().script("rollback");
-    } catch (const std::exception&) {
-      // Closing the connection rolls back too.
-    }
-  }
-  if (connection().broken() || connection().in_transaction()) slot_->connection.reset();
-  slots_.release(*slot_);
 }
 
 }  // namespace eleventh::detail

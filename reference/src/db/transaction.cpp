@@ -23,37 +23,82 @@ const ThreadLocal<OwnTransactions>& own_transactions() {
   return local;
 }
 
+// An entry of Thread::transactions.
+struct Enclosing {
+  const Slots* slots;
+  const Thread* owner;
+  std::weak_ptr<OpenTransaction> transaction;
+};
+using EnclosingList = std::vector<Enclosing>;
+
+const Enclosing* find_enclosing(const Slots& slots) {
+  const auto* list = static_cast<const EnclosingList*>(Thread::current().principal().transactions.get());
+  if (list == nullptr) return nullptr;
+  const auto found = std::ranges::find(*list, &slots, &Enclosing::slots);
+  return found != list->end() ? &*found : nullptr;
+}
+
+// On a copy, as tasks may share the list.
+template <class Change>
+void change_enclosing(const Change& change) {
+  std::shared_ptr<const void>& shared = Thread::current().principal().transactions;
+  EnclosingList list = shared ? *static_cast<const EnclosingList*>(shared.get()) : EnclosingList();
+  change(list);
+  shared = list.empty() ? nullptr : std::make_shared<const EnclosingList>(std::move(list));
+}
+
 }  // namespace
 
-OpenTransaction::OpenTransaction(std::shared_ptr<Slots> slots, bool joinable)
-    : slots_(std::move(slots)), joinable_(joinable), owner_(&Thread::current()) {
-  lease_.emplace(*slots_).connection().script("begin");
+OpenTransaction::OpenTransaction(std::shared_ptr<Slots> slots)
+    : slots_(std::move(slots)), owner_(&Thread::current().principal()) {
+  lease_.emplace(*slots_).connection().begin();
 }
 
 std::shared_ptr<OpenTransaction> OpenTransaction::begin(const std::shared_ptr<Slots>& slots, bool joinable) {
-  auto transaction = std::make_shared<OpenTransaction>(slots, joinable);
+  auto transaction = std::make_shared<OpenTransaction>(slots);
   auto& all = own_transactions().get().all;
   std::erase_if(all, [](const auto& known) { return known.expired(); });
   all.push_back(transaction);
   Context::reclaim_on_close(transaction);
+  if (joinable) {
+    change_enclosing([&](EnclosingList& list) {
+      std::erase_if(list, [&](const Enclosing& ended) { return ended.slots == slots.get(); });
+      list.push_back({slots.get(), transaction->owner_, transaction});
+    });
+  }
   return transaction;
 }
 
 std::shared_ptr<OpenTransaction> OpenTransaction::current(const Slots& slots) {
-  const OwnTransactions* own = own_transactions().find();
-  if (own == nullptr) return nullptr;
-  for (const auto& known : own->all) {
-    auto transaction = known.lock();
-    if (transaction && transaction->is_open() && transaction->joinable_ &&
-        transaction->slots_.get() == &slots) {
-      return transaction;
-    }
+  const Enclosing* enclosing = find_enclosing(slots);
+  if (enclosing == nullptr) return nullptr;
+  if (enclosing->owner != &Thread::current().principal()) {
+    throw std::logic_error(
+        "a task that was spawned inside a transaction cannot use that pool, as its statement would escape "
+        "the transaction; run it on the transaction's own thread, spawn the task before begin() or after "
+        "the commit, or use a VirtualThread for work that is meant to stand apart");
   }
-  return nullptr;
+  auto transaction = enclosing->transaction.lock();
+  return transaction && transaction->is_open() ? transaction : nullptr;
+}
+
+bool OpenTransaction::encloses_caller(const Slots& slots) {
+  const Enclosing* enclosing = find_enclosing(slots);
+  return enclosing != nullptr &&
+         (enclosing->owner != &Thread::current().principal() || current(slots) != nullptr);
+}
+
+void OpenTransaction::end() noexcept {
+  if (!lease_) return;
+  lease_.reset();
+  if (owner_ != &Thread::current().principal()) return;
+  change_enclosing([&](EnclosingList& list) {
+    std::erase_if(list, [&](const Enclosing& known) { return known.transaction.lock().get() == this; });
+  });
 }
 
 PgConnection& OpenTransaction::usable_connection() {
-  if (owner_ != &Thread::current())
+  if (owner_ != &Thread::current().principal())
     throw std::logic_error("a transaction or cursor belongs to the thread that began it");
   if (!lease_) throw DatabaseError("the transaction has ended");
   return lease_->connection();
@@ -62,10 +107,9 @@ PgConnection& OpenTransaction::usable_connection() {
 void OpenTransaction::commit(size_t level) {
   const CancelShield shield;
   try {
-    PgConnection& connection = usable_connection();
-    if (connection.hung_up())
-      throw DatabaseUnavailable("not committed: the connection to the database was lost");
-    if (doom_ == nullptr && connection.transaction_failed()) doom_ = "a statement failed";
+    PgWire& wire = usable_connection().wire();
+    if (wire.hung_up()) throw DatabaseUnavailable("not committed: the connection to the database was lost");
+    if (doom_ == nullptr && wire.transaction_failed()) doom_ = "a statement failed";
     if (doom_ == nullptr && level != depth_) doom_ = "a nested transaction is still open";
     if (doom_ != nullptr) throw DatabaseError(std::string("not committed: ") + doom_);
     if (level == kOutermost) send_commit();
@@ -74,13 +118,13 @@ void OpenTransaction::commit(size_t level) {
     throw;
   }
   if (--depth_ > 0) return;
-  lease_.reset();
+  end();
   for (Task& task : after_commit_) run_logged("a task after a commit", task);
 }
 
 void OpenTransaction::send_commit() {
   try {
-    lease_->connection().script("commit");
+    lease_->connection().commit();
   } catch (const DatabaseUnavailable& cause) {
     throw CommitUnknown(cause.what());
   }
@@ -89,14 +133,14 @@ void OpenTransaction::send_commit() {
 void OpenTransaction::rollback(size_t level) noexcept {
   if (doom_ == nullptr) doom_ = "a nested transaction was rolled back";
   --depth_;
-  if (level == kOutermost) lease_.reset();
+  if (level == kOutermost) end();
 }
 
 void OpenTransaction::reclaim() noexcept {
   if (!lease_) return;
   log(LogLevel::warning,
       std::string(Thread::current().activity) + " left a transaction or cursor open; it is rolled back");
-  lease_.reset();
+  end();
 }
 
 }  // namespace detail

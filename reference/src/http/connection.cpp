@@ -24,22 +24,19 @@ std::optional<size_t> Connection::try_receive() {
 }
 
 bool Connection::receive(Deadline deadline) {
-  const size_t size = receive_into(input.prepare(), deadline);
-  input.commit(size);
-  return size > 0;
-}
-
-size_t Connection::receive_into(std::span<char> destination, Deadline deadline) {
   flush();
   const Duration left = deadline - Clock::now();
   if (left <= Duration::zero()) throw TimedOut("the client took too long");
-  return socket.read(destination, left);
+  const size_t size = socket.read(input.prepare(), left);
+  input.commit(size);
+  return size > 0;
 }
 
 void Connection::flush(std::string_view tail) {
   if (broken_) throw ClientGone();
   if (tail.size() <= kMostCopied) output.append(std::exchange(tail, {}));
   if (output.empty() && tail.empty()) return;
+  if (const size_t sent = departure.before_write()) output.erase(0, sent);
   const Override flushing(flushing_, true);
   broken_ = true;  // Stays so after any exception, as part of a response may have gone.
   try {
@@ -60,6 +57,7 @@ void Connection::flush_soon(std::string_view tail) {
 
 void Connection::try_flush() noexcept {
   if (flushing_ || broken_ || output.empty()) return;
+  output.erase(0, departure.before_write());
   try {
     output.erase(0, socket.try_write(output));
   } catch (const std::system_error&) {

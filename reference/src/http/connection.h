@@ -11,6 +11,8 @@
 #include "eleventh/http/request.h"
 #include "eleventh/http/server.h"
 #include "eleventh/threads/tcp_socket.h"
+#include "http/body_reader.h"
+#include "http/departure.h"
 #include "http/input_buffer.h"
 #include "threads/thread.h"
 
@@ -25,19 +27,19 @@ struct ServerStatus {
   ServerOptions options;
   std::atomic<Phase> phase = Phase::serving;
   std::atomic<bool> paused = false;
+  mutable BodyBudget budget{options.body_memory};
 };
 
 // For one thread at a time. Whatever writes throws ClientGone, from the first failure on.
 class Connection final : public ParkHook {
  public:
-  Connection(const ServerStatus& status, int descriptor) : server(status), socket(descriptor) {}
+  Connection(const ServerStatus& status, int descriptor)
+      : server(status), socket(descriptor), departure(descriptor) {}
 
   // Reads what has arrived: nothing if that is nothing, 0 at the end of the input. Never parks.
   std::optional<size_t> try_receive();
   // Sends what is gathered, and parks for more. False at the end of the input; throws TimedOut.
   bool receive(Deadline deadline);
-  // The same, past the buffer. 0 at the end of the input.
-  size_t receive_into(std::span<char> destination, Deadline deadline);
 
   // Sends `output`, then `tail`. May park.
   void flush(std::string_view tail = {});
@@ -57,11 +59,13 @@ class Connection final : public ParkHook {
 
   const ServerStatus& server;
   TcpSocket socket;
+  Departure departure;
   InputBuffer input;
   std::string output;
 
   // The current request, and what it says about the response's framing.
   Request request;
+  std::unique_ptr<BodyReader> body;  // Null if it has none.
   std::string_view activity;
   Deadline started_at;
   bool http11 = true;

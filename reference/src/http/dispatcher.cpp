@@ -2,6 +2,7 @@
 
 #include "eleventh/threads/log.h"
 #include "eleventh/threads/this_thread.h"
+#include "http/connection.h"
 #include "http/router.h"
 #include "http/text.h"
 #include "threads/thread.h"
@@ -32,6 +33,7 @@ void Dispatcher::run() noexcept {
   } catch (...) {
     recover_from_foreign();
   }
+  exchange_.connection_.departure.finish_regardless();
   for (const Handler* hook : hooks_->after) run_regardless("an after hook", [&] { (*hook)(exchange_); });
   for (const Handler& hook : app_.on_complete_) run_regardless("on_complete", [&] { hook(exchange_); });
   exchange_.close();
@@ -84,6 +86,7 @@ void Dispatcher::send() {
 }
 
 void Dispatcher::recover(const std::exception& error, int status) noexcept {
+  exchange_.connection_.departure.finish_regardless();
   Response& response = exchange_.response();
   stage_.run([&] { response.status(status).discard_content(); });
   stage_.run_error_hooks(hooks_->error, [&](const ErrorHandler* hook) {

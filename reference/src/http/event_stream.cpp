@@ -152,7 +152,7 @@ void Exchange::events(const std::function<void(EventStream&)>& produce) {
 }
 
 void Exchange::events(const EventStreamOptions& options, const std::function<void(EventStream&)>& produce) {
-  stage_.begin_send();
+  begin_long_send();
   if (!send_head(connection_, response_, options.retry)) return;
   {
     OpenStream stream(connection_, options);

@@ -46,14 +46,24 @@ void Exchange::redirect(std::string_view location, int status) {
   send(status);
 }
 
-void Exchange::stream(const std::function<void(BodyWriter&)>& write) {
+// A step may ask for the body at any time, and it cannot be read beside a stream.
+void Exchange::begin_long_send() {
+  stage_.run([&] { request_.body(); });
   stage_.begin_send();
+}
+
+void Exchange::stream(const std::function<void(BodyWriter&)>& write) {
+  begin_long_send();
   if (detail::begin_stream(connection_, response_)) {
     BodyWriter writer(connection_);
     write(writer);
     detail::end_stream(connection_);
   }
   connection_.flush();
+}
+
+void detail::claim_json_memory(const Exchange& exchange, size_t bytes) {
+  if (exchange.connection_.body) exchange.connection_.body->claim_for_json(bytes);
 }
 
 void BodyWriter::write(std::string_view bytes) {

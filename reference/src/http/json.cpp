@@ -4,7 +4,6 @@
 #include <boost/json/monotonic_resource.hpp>
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
-#include <boost/locale/utf.hpp>
 
 #include "http/text.h"
 
@@ -13,23 +12,12 @@ namespace eleventh {
 namespace json = boost::json;
 namespace {
 
-// Boost.JSON copies strings as they are, and a client's parser may refuse the whole document for one byte.
-std::string as_utf8(std::string bytes) {
-  namespace utf = boost::locale::utf;
-  if (std::ranges::all_of(bytes, [](unsigned char byte) { return byte < 0x80; })) return bytes;
-  std::string text;
-  for (auto at = bytes.cbegin(); at != bytes.cend();) {
-    auto next = at;
-    const utf::code_point decoded = utf::utf_traits<char>::decode(next, bytes.cend());
-    if (decoded == utf::illegal || decoded == utf::incomplete) {
-      text += "\xEF\xBF\xBD";
-      ++at;
-    } else {
-      text.append(at, next);
-      at = next;
-    }
-  }
-  return text;
+// At most. Each value follows one of these characters, and is built on the parser's stack and then copied.
+size_t memory_to_parse(std::string_view text) {
+  const size_t values = 1 + std::ranges::count_if(text, [](char character) {
+                          return character == ',' || character == ':' || character == '[' || character == '{';
+                        });
+  return 2 * (text.size() + values * sizeof(json::value));
 }
 
 }  // namespace
@@ -42,6 +30,7 @@ json::value read_json(const Exchange& exchange) {
   }
   std::string_view text = exchange.request().body();
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  detail::claim_json_memory(exchange, memory_to_parse(text));
   json::parse_options options;
   options.max_depth = kMaxJsonDepth;
   boost::system::error_code error;
@@ -53,7 +42,8 @@ json::value read_json(const Exchange& exchange) {
 
 void send_json(Exchange& exchange, const json::value& body) {
   exchange.response().header("Content-Type", "application/json");
-  exchange.send(as_utf8(json::serialize(body)));
+  // Boost.JSON copies strings as they are, and a client's parser may refuse the whole document for one byte.
+  exchange.send(detail::as_utf8(json::serialize(body)));
 }
 
 }  // namespace eleventh

@@ -1,11 +1,13 @@
 #include "eleventh/http/live_server.h"
 
 #include "eleventh/threads/log.h"
+#include "http/server_core.h"
 
 namespace eleventh {
 
 LiveServer::LiveServer(AppBuilder build, ServerOptions options)
     : shutdown_(options.shutdown != nullptr ? *options.shutdown : Shutdown::global()),
+      drain_limit_(detail::drain_limit(options)),
       builder_(std::move(build)) {
   const std::unique_lock no_stop = shutdown_.postpone();
   start(builder_);
@@ -30,10 +32,11 @@ void LiveServer::start(const AppBuilder& build) {
 
 // After the app's parts, so that it stops before them.
 void LiveServer::register_stop() {
-  shutdown_entry_.emplace(&shutdown_, "server", [this] {
+  const auto stop = [this] {
     stopped_ = true;
     server_->stop();
-  });
+  };
+  shutdown_entry_.emplace(&shutdown_, "server", stop, drain_limit_);
 }
 
 StopReport LiveServer::reload(const AppBuilder& build) {

@@ -1,11 +1,29 @@
 #include "eleventh/http/request.h"
 
+#include "http/body_reader.h"
 #include "http/router.h"
 #include "http/text.h"
 
 namespace eleventh {
 
 using detail::take_until;
+
+namespace {
+
+bool leaves_its_folder(std::string_view path) {
+  if (path.starts_with('/') || path.find('\0') != std::string_view::npos) return true;
+  while (!path.empty()) {
+    if (take_until(path, '/') == "..") return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+const std::string& Request::body() const {
+  if (body_reader_ != nullptr) body_reader_->read();
+  return body_;
+}
 
 std::optional<std::string_view> Request::header(std::string_view name) const {
   for (const Header& header : headers_) {
@@ -41,7 +59,10 @@ std::string Request::variable_text(std::string_view name) const {
   const std::optional<std::string_view> text =
       pattern_ != nullptr ? pattern_->extract(name, path_) : std::nullopt;
   if (!text) throw std::logic_error("the route has no variable '" + std::string(name) + "'");
-  return detail::percent_decode(*text);
+  std::string value = detail::percent_decode(*text);
+  if (leaves_its_folder(value))
+    throw StatusError(400, "'" + std::string(name) + "' starts with a slash, or holds '..' or a NUL");
+  return value;
 }
 
 std::string_view Request::route() const { return pattern_ != nullptr ? pattern_->text : std::string_view(); }

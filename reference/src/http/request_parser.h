@@ -2,16 +2,21 @@
 
 #include <boost/beast/http/basic_parser.hpp>
 
-#include "http/request_reader.h"
+#include "eleventh/http/request.h"
 
 namespace eleventh::detail {
 
+[[noreturn]] inline void refuse(const boost::system::error_code& error) {
+  if (error == boost::beast::http::error::body_limit) throw StatusError(413, "the body is too large");
+  throw StatusError(400, "malformed request: " + error.message());
+}
+
 // Beast's parser over the read buffer. It keeps views and builds no message.
-class RequestReader::Parser final : public boost::beast::http::basic_parser<true> {
+class RequestParser final : public boost::beast::http::basic_parser<true> {
  public:
   using error_code = boost::system::error_code;
 
-  Parser(Request& request, size_t max_body) : request_(request) {
+  RequestParser(Request& request, size_t max_body) : request_(request) {
     request.headers_.clear();
     header_limit(UINT32_MAX);  // The reader limits the head as a whole.
     body_limit(max_body);

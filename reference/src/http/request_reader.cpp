@@ -11,18 +11,6 @@ namespace http = boost::beast::http;
 using boost::system::error_code;
 
 constexpr std::string_view kHostCharacters = ".:-[]_~%!$&'()*+,;=";
-constexpr size_t kSmallBody = 4096;
-constexpr size_t kBodyStep = 64UL << 10;
-
-bool has_bare_line_feed(std::string_view text) {
-  const auto bare = [](char before, char byte) { return byte == '\n' && before != '\r'; };
-  return std::ranges::adjacent_find(text, bare) != text.end();
-}
-
-[[noreturn]] void refuse(const error_code& error) {
-  if (error == http::error::body_limit) throw StatusError(413, "the body is too large");
-  throw StatusError(400, "malformed request: " + error.message());
-}
 
 }  // namespace
 
@@ -33,30 +21,30 @@ RequestReader::RequestReader(Connection& connection)
       deadline_(deadline_after(forever_if_zero(options_.read_timeout), connection.started_at)) {}
 
 bool RequestReader::read(Connection& connection) {
-  RequestReader reader(connection);
-  std::optional<Parser> parser;
+  std::optional<RequestParser> parser;
   connection.head_only = false;
   connection.client_is_done = false;
   try {
-    if (!reader.read_head(parser)) return false;
-    const size_t length = parser->content_length().value_or(0);
-    if (parser->expect.count > 0 && parser->http11 && !parser->is_done() && connection.input.empty()) {
-      connection.flush("HTTP/1.1 100 Continue\r\n\r\n");
-    }
-    connection.keep_alive = parser->keep_alive();
-    if (!(parser->chunked() ? reader.read_chunked_body(*parser) : reader.read_sized_body(length))) {
-      throw StatusError(400, "the body is incomplete");
-    }
-    connection.client_is_done = !connection.keep_alive;
-    return true;
+    if (!RequestReader(connection).read_head(parser)) return false;
   } catch (const TimedOut&) {
     throw StatusError(408, "the request arrived too slowly");
   }
+  connection.keep_alive = parser->keep_alive();
+  if (!parser->is_done()) {
+    connection.body = std::make_unique<BodyReader>(connection, std::move(*parser));
+    connection.request.body_reader_ = connection.body.get();
+  }
+  connection.client_is_done = !connection.keep_alive;
+  return true;
 }
 
-void RequestReader::release(Request& request) { std::string().swap(request.body_); }
+void RequestReader::finish(Connection& connection) {
+  if (!connection.body) return;
+  connection.request.body_reader_ = nullptr;
+  std::exchange(connection.body, nullptr)->discard();
+}
 
-bool RequestReader::read_head(std::optional<Parser>& parser) {
+bool RequestReader::read_head(std::optional<RequestParser>& parser) {
   InputBuffer& input = connection_.input;
   size_t searched = 0;
   while (true) {
@@ -76,6 +64,8 @@ bool RequestReader::read_head(std::optional<Parser>& parser) {
         keep_head(size);
         return true;
       }
+      // Beast asks for more when a request line is short of a version.
+      if (bytes.find("\r\n\r\n") != std::string_view::npos) refuse(http::error::bad_version);
     }
     if (bytes.size() == options_.max_head) {
       if (bytes.find('\n') == std::string_view::npos) throw StatusError(414, "the request line is too long");
@@ -86,7 +76,7 @@ bool RequestReader::read_head(std::optional<Parser>& parser) {
   }
 }
 
-void RequestReader::check_fields(const Parser& parser) {
+void RequestReader::check_fields(const RequestParser& parser) {
   if (parser.host.count > 1 || (parser.http11 && parser.host.count == 0)) {
     throw StatusError(400, "there must be exactly one Host header");
   }
@@ -158,50 +148,6 @@ std::string_view RequestReader::path_in(std::string_view target) {
   }
   target.remove_prefix(2 + authority.size());
   return target.empty() ? "/" : target;
-}
-
-bool RequestReader::read_sized_body(size_t size) {
-  std::string& body = request_.body_;
-  // The last body is written over if it is of much the same size: faulting in and zeroing new memory costs
-  // twice what reading into it does.
-  if (body.capacity() < size || body.capacity() > std::max(2 * size, kSmallBody)) release(request_);
-  body.reserve(size);  // Address space only, until the bytes arrive.
-  const std::string_view arrived = connection_.input.view().substr(0, size);
-  body.resize(std::clamp(body.size(), arrived.size(), size));
-  size_t filled = arrived.copy(body.data(), arrived.size());
-  connection_.input.consume(filled);
-  while (filled < size) {
-    if (filled == body.size()) body.resize(std::min(size, filled + std::max(filled, kBodyStep)));
-    const size_t received = connection_.receive_into(std::span(body).subspan(filled), deadline_);
-    if (received == 0) return false;
-    note_body_progress(filled += received);
-  }
-  return true;
-}
-
-bool RequestReader::read_chunked_body(Parser& parser) {
-  InputBuffer& input = connection_.input;
-  release(request_);
-  parser.eager(true);
-  while (true) {
-    if (!input.empty()) {
-      error_code error;
-      input.consume(parser.parse(input.view(), error));
-      if (error && error != http::error::need_more) refuse(error);
-      if (parser.is_done()) return true;
-      if (has_bare_line_feed(input.view())) refuse(http::error::bad_line_ending);
-    }
-    if (input.view().size() >= options_.max_head)
-      throw StatusError(400, "a chunk's header or the trailers are too large");
-    note_body_progress(request_.body_.size());
-    if (!connection_.receive(deadline_)) return false;
-  }
-}
-
-void RequestReader::note_body_progress(size_t size) {
-  if (size - size_at_deadline_ < kBodyStep) return;
-  size_at_deadline_ = size;
-  deadline_ = deadline_after(forever_if_zero(options_.read_timeout));
 }
 
 }  // namespace eleventh::detail

@@ -49,6 +49,7 @@ bool has_content(int status) { return status != 204 && status != 304; }
 
 // All but the framing and the empty line.
 void append_head(Connection& connection, const Response& response) {
+  if (connection.body) connection.body->before_response();
   std::string& out = connection.output;
   bool typed = !has_content(response.status());
   bool dated = false;

@@ -1,3 +1,5 @@
+#include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -17,23 +19,30 @@ ServerCore::ServerCore(Handler dispatcher, ServerOptions options)
         out.gauge("eleventh_http_connections", "Connections open.", static_cast<double>(session_threads_));
         out.gauge("eleventh_http_requests_in_flight", "Requests being served.",
                   static_cast<double>(busy_sessions()));
+        out.gauge("eleventh_http_body_bytes", "Memory claimed for request bodies and their JSON values.",
+                  static_cast<double>(status_.budget.used()));
       }) {
   const ServerOptions& chosen = status_.options;
   if (chosen.platform_threads > 0)
     platform_pool_ = std::make_unique<PlatformPool>(chosen.platform_threads, "11th-request");
   // Registered before it listens, so no stop can miss it; the lock holds that stop until it has started.
   std::unique_lock starting(changing_);
-  shutdown_entry_.emplace(chosen.shutdown, "server", [this] { stop(); });
+  shutdown_entry_.emplace(chosen.shutdown, "server", [this] { stop(); }, drain_limit(chosen));
   listener_.emplace(chosen.host, chosen.port);
   port_ = listener_->port();
   acceptor_ = VirtualThread("http accept", [this] { accept_connections(); });
+  stall_listener_.emplace([this] {
+    accept_backlog();
+    take_over_stranded_requests();
+  });
 }
 
 ServerCore::~ServerCore() {
   const CancelShield shield;
   shutdown_entry_.reset();
   run_logged("stopping the server", [&] { stop(); });
-  drain([&] { return session_threads_ == 0; }, kForever);
+  stall_listener_.reset();
+  drain([&] { return acceptor_.finished() && session_threads_ == 0; }, kForever);
 }
 
 void ServerCore::accept_connections() {
@@ -41,15 +50,44 @@ void ServerCore::accept_connections() {
     while (true) start_session(listener_->accept());
   } catch (const Cancelled&) {
     // Closing would reset the clients that are in the backlog.
-    for (int fd = 0; (fd = listener_->try_accept()) >= 0;) start_session(fd);
+    accept_backlog();
+    const std::lock_guard lock(listener_mutex_);
     listener_.reset();
   }
 }
 
-void ServerCore::start_session(int descriptor) {
+void ServerCore::accept_backlog() {
+  const std::lock_guard lock(listener_mutex_);
+  for (int fd = 0; listener_ && (fd = listener_->try_accept()) >= 0;) start_session(fd);
+}
+
+// A thread cannot leave its carrier, but between two requests its connection can go to a new one.
+void ServerCore::take_over_stranded_requests() {
+  const std::lock_guard lock(sessions_mutex);
+  std::vector<Session*> stranded;
+  std::vector<pollfd> sockets;
+  for (Session& session : sessions) {
+    if (!session.is_stranded()) continue;
+    stranded.push_back(&session);
+    sockets.push_back({session.descriptor(), POLLIN, 0});
+  }
+  if (poll(sockets.data(), sockets.size(), 0) <= 0) return;
+  for (size_t i = 0; i < stranded.size(); ++i) {
+    if (sockets[i].revents == 0) continue;
+    const int duplicate = fcntl(sockets[i].fd, F_DUPFD_CLOEXEC, 0);
+    if (duplicate < 0) return;
+    if (stranded[i]->give_up_connection()) {
+      start_session(duplicate, true);
+    } else {
+      close(duplicate);
+    }
+  }
+}
+
+void ServerCore::start_session(int descriptor, bool taken_over) {
   ++session_threads_;
-  const auto serve = [this, descriptor] {
-    run_logged("opening a connection", [&] { Session(*this, descriptor).serve(); });
+  const auto serve = [this, descriptor, taken_over] {
+    run_logged("opening a connection", [&] { Session(*this, descriptor, taken_over).serve(); });
     --session_threads_;
   };
   if (!run_logged("accepting a connection", [&] { spawn("http", serve); })) {
@@ -96,8 +134,8 @@ void ServerCore::stop() {
   this_thread::sleep_for(status_.options.grace);
   status_.phase = Phase::draining;
   acceptor_.cancel();
-  acceptor_.join();
-  if (const size_t overdue = drain([&] { return session_threads_ == 0; }, 1s); overdue > 0) {
+  const auto all_ended = [&] { return acceptor_.finished() && session_threads_ == 0; };
+  if (const size_t overdue = drain(all_ended, 500ms); overdue > 0) {
     throw TimedOut(std::to_string(overdue) + " requests outlasted the drain limit and were cut off");
   }
 }

@@ -7,8 +7,14 @@
 #include "http/listener.h"
 #include "http/session.h"
 #include "threads/platform_pool.h"
+#include "threads/stall_listener.h"
 
 namespace eleventh::detail {
+
+// How long a stop may take by the server's options.
+inline Duration drain_limit(const ServerOptions& options) {
+  return std::min(options.grace, kForever - options.drain) + options.drain;
+}
 
 // A Server's state: it accepts connections, and sees their sessions through a pause or a stop.
 class ServerCore {
@@ -29,7 +35,9 @@ class ServerCore {
 
  private:
   void accept_connections();
-  void start_session(int descriptor);
+  void accept_backlog();
+  void start_session(int descriptor, bool taken_over = false);
+  void take_over_stranded_requests();
   void wake_sessions();
   size_t busy_sessions();
   // Waits for `done`, cutting off what is left at the drain limit. Returns how many requests that was.
@@ -39,9 +47,11 @@ class ServerCore {
   uint16_t port_ = 0;
   std::unique_ptr<PlatformPool> platform_pool_;
   std::atomic<size_t> session_threads_ = 0;
-  Mutex changing_;  // One stop or pause at a time.
+  Mutex changing_;             // One stop or pause at a time.
+  std::mutex listener_mutex_;  // Keeps the listener for those who accept beside the acceptor.
   std::optional<Listener> listener_;
   VirtualThread acceptor_;
+  std::optional<StallListener> stall_listener_;
   MetricsSource metrics_;
   std::optional<ShutdownEntry> shutdown_entry_;
 };

@@ -7,6 +7,7 @@
 #include "http/request_reader.h"
 #include "http/response_writer.h"
 #include "http/server_core.h"
+#include "threads/carrier.h"
 #include "threads/descriptor.h"
 
 namespace eleventh::detail {
@@ -17,13 +18,18 @@ using Phase = ServerStatus::Phase;
 
 }  // namespace
 
-Session::Session(ServerCore& server, int descriptor)
-    : server_(server), connection_(server.status(), descriptor), thread_(Thread::current()) {
+Session::Session(ServerCore& server, int descriptor, bool taken_over)
+    : server_(server),
+      connection_(server.status(), descriptor),
+      thread_(*Fiber::current()),
+      taken_over_(taken_over) {
   const std::lock_guard lock(server_.sessions_mutex);
   server_.sessions.push_back(*this);
 }
 
 Session::~Session() {
+  // The stalled session's descriptor would keep the connection open.
+  if (taken_over_ && state_ != State::given_up && !connection_.body_open) connection_.socket.shutdown();
   const std::lock_guard lock(server_.sessions_mutex);
   server_.sessions.erase(server_.sessions.iterator_to(*this));
 }
@@ -43,6 +49,7 @@ void Session::serve() noexcept {
       }
       thread_.renew();
       busy_.store(false, std::memory_order_release);
+      RequestReader::finish(connection_);
     }
     connection_.linger();
   } catch (const std::runtime_error&) {
@@ -64,13 +71,14 @@ void Session::serve() noexcept {
   while (!received) {
     if (connection_.server.phase == Phase::draining) return await_straggler();
     const Descriptor::Watch watch(connection_.socket.descriptor(), Ready::read);
+    state_.store(State::idle, std::memory_order_release);
     thread_.park("a request", std::min(give_up, shrink_at));
+    if (State idle = State::idle; !state_.compare_exchange_strong(idle, State::working)) return Next::close;
     if (watch.fired()) {
       received = connection_.try_receive();
     } else if (const Deadline now = Clock::now(); now >= give_up) {
       return Next::close;
     } else if (now >= shrink_at) {
-      RequestReader::release(connection_.request);
       connection_.shrink();
       shrink_at = kNever;
     }
@@ -111,6 +119,8 @@ void Session::begin_request() {
 }
 
 void Session::run_request() {
+  if (connection_.output.empty()) connection_.departure.allow_dropping();
+  const Binding requester = connection_.departure.make_current();
   Exchange exchange(connection_);
   if (!run_logged("dispatching a request", [&] { server_.dispatch(exchange); }))
     connection_.keep_alive = false;
@@ -132,7 +142,18 @@ void Session::run_request() {
 
 void Session::wake() { (platform_thread_ != nullptr ? *platform_thread_ : thread_).unpark(); }
 
+bool Session::is_stranded() const { return state_ == State::idle && thread_.carrier().stalled(); }
+
+int Session::descriptor() { return connection_.socket.descriptor().fd(); }
+
+bool Session::give_up_connection() {
+  if (State idle = State::idle; !state_.compare_exchange_strong(idle, State::given_up)) return false;
+  thread_.unpark();
+  return true;
+}
+
 void Session::cut_off() {
+  if (state_ == State::given_up) return;
   connection_.socket.shutdown();
   thread_.cancel();
   if (platform_thread_ != nullptr) platform_thread_->cancel();

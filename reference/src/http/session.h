@@ -3,6 +3,7 @@
 #include <boost/intrusive/list.hpp>
 
 #include "http/connection.h"
+#include "threads/fiber.h"
 
 namespace eleventh::detail {
 
@@ -12,7 +13,8 @@ class ServerCore;
 // after each request, which so gets an id and thread-locals of its own without the cost of a new stack.
 class Session : public boost::intrusive::list_base_hook<> {
  public:
-  Session(ServerCore& server, int descriptor);
+  // `taken_over`: the connection comes from a session that was stranded.
+  Session(ServerCore& server, int descriptor, bool taken_over);
   ~Session();
   void serve() noexcept;
 
@@ -21,9 +23,15 @@ class Session : public boost::intrusive::list_base_hook<> {
   // Makes it look at the server's status.
   void wake();
   void cut_off();
+  // Whether it waits for a request on a carrier that is stalled.
+  bool is_stranded() const;
+  int descriptor();
+  // Unless a request has begun, it ends without touching the connection again.
+  bool give_up_connection();
 
  private:
   enum class Next { serve, refuse, close };
+  enum class State : uint8_t { working, idle, given_up };
 
   Next await_request(bool first);
   Next await_straggler();
@@ -34,8 +42,10 @@ class Session : public boost::intrusive::list_base_hook<> {
 
   ServerCore& server_;
   Connection connection_;
-  Thread& thread_;
+  Fiber& thread_;
   Thread* platform_thread_ = nullptr;  // Guarded by the server's lock on the sessions.
+  const bool taken_over_;
+  std::atomic<State> state_ = State::working;
   std::atomic<bool> busy_ = false;
 };
 

@@ -1,6 +1,7 @@
 #include "http/text.h"
 
 #include <boost/beast/http/status.hpp>
+#include <boost/locale/utf.hpp>
 #include <boost/url/encode.hpp>
 #include <boost/url/grammar/lut_chars.hpp>
 #include <boost/url/pct_string_view.hpp>
@@ -81,6 +82,24 @@ std::string normalize_path(std::string_view path) {
     if (!ends_in_folder) normal.append("/").append(urls::encode(segment, urls::pchars));
   }
   return ends_in_folder ? normal + "/" : normal;
+}
+
+std::string as_utf8(std::string bytes) {
+  namespace utf = boost::locale::utf;
+  if (std::ranges::all_of(bytes, [](unsigned char byte) { return byte < 0x80; })) return bytes;
+  std::string text;
+  for (auto at = bytes.cbegin(); at != bytes.cend();) {
+    auto next = at;
+    const utf::code_point decoded = utf::utf_traits<char>::decode(next, bytes.cend());
+    if (decoded == utf::illegal || decoded == utf::incomplete) {
+      text += "\xEF\xBF\xBD";
+      ++at;
+    } else {
+      text.append(at, next);
+      at = next;
+    }
+  }
+  return text;
 }
 
 std::string_view reason_phrase(int status) {

@@ -36,6 +36,9 @@ std::string normalize_path(std::string_view path);
 // A quick test that passes most paths.
 bool is_surely_normal(std::string_view path);
 
+// Bytes that are not UTF-8 become U+FFFD.
+std::string as_utf8(std::string bytes);
+
 std::string_view reason_phrase(int status);
 
 }  // namespace eleventh::detail

@@ -1,8 +1,11 @@
 #include "eleventh/http/websocket.h"
 
+#include <fmt/core.h>
+
 #include <boost/asio/io_context.hpp>
 #include <boost/beast/websocket/stream.hpp>
 
+#include "eleventh/threads/log.h"
 #include "eleventh/threads/this_thread.h"
 #include "http/connection.h"
 #include "http/text.h"
@@ -86,6 +89,11 @@ void check_upgrade(const Request& request, Response& response, const WebSocketOp
   for (const std::string& allowed : options.allowed_origins) {
     if (allowed == "*" || equal_ignoring_case(allowed, *origin)) return;
   }
+  log(LogLevel::warning,
+      fmt::format("a WebSocket was refused: its Origin, {:.200}, is neither its Host, {:.200}, nor among "
+                  "allowed_origins. A proxy must pass the browser's Host on, as nginx does with "
+                  "'proxy_set_header Host $http_host'",
+                  *origin, request.header("Host").value_or("")));
   throw StatusError(403, "the WebSocket's origin is not among allowed_origins");
 }
 
@@ -150,13 +158,17 @@ class Conversation {
   }
 
   void request_close(uint16_t code, std::string_view reason) {
-    if (!websocket::detail::is_valid_close_code(code) ||
-        reason.size() > websocket::reason_string::static_capacity) {
+    constexpr size_t kLongestReason = websocket::reason_string::static_capacity;
+    if (!websocket::detail::is_valid_close_code(code) || reason.size() > kLongestReason) {
       throw std::invalid_argument("a close needs a valid code, and a reason of at most 123 bytes");
     }
+    std::string text = as_utf8(std::string(reason));
+    // A replacement is longer than the byte that it stands for.
+    while (text.size() > kLongestReason || !websocket::detail::check_utf8(text.data(), text.size()))
+      text.pop_back();
     const std::lock_guard lock(mutex_);
     if (!open()) return;
-    close_reason_.emplace(static_cast<websocket::close_code>(code), reason);
+    close_reason_.emplace(static_cast<websocket::close_code>(code), text);
     owner_.unpark();
   }
 
@@ -236,7 +248,7 @@ void Exchange::websocket(const std::function<void(WebSocket&)>& converse) { webs
 
 void Exchange::websocket(const WebSocketOptions& options, const std::function<void(WebSocket&)>& converse) {
   detail::check_upgrade(request_, response_, options);
-  stage_.begin_send();
+  begin_long_send();
   connection_.keep_alive = false;
   // Other threads write too, so this one must not flush behind their backs.
   const detail::Override no_hook(detail::Thread::current().park_hook, nullptr);

@@ -1,5 +1,6 @@
 #include "jobs/message_table.h"
 
+#include <algorithm>
 #include <array>
 
 namespace eleventh::detail {
@@ -69,6 +70,11 @@ constexpr std::array<std::string_view, 1> kMigrations{R"sql(
   end $$;
 )sql"};
 
+// The outer statement's snapshot still shows each message's previous claim.
+constexpr std::string_view kExchange =
+    "select *, case when attempt > 1 then (select claim from eleventh_messages where id = message_id) end "
+    "from eleventh_exchange_messages($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)";
+
 constexpr std::array kKindNames{"done", "alive", "failed", "not_run"};
 constexpr size_t kLongestError = 64UL << 10;
 
@@ -81,12 +87,20 @@ std::optional<Bytes> error_bytes(const Report& report) {
   return report.error ? std::optional(Bytes{report.error->substr(0, kLongestError)}) : std::nullopt;
 }
 
+LastAttempt last_attempt(int64_t id, std::optional<int64_t> token, const std::vector<Report>& reports) {
+  const auto records_it = [&](const Report& report) {
+    return report.id == id && report.token == token && report.kind != Report::Kind::alive;
+  };
+  if (!token || std::ranges::any_of(reports, records_it)) return LastAttempt::recorded;
+  return *token < 0 ? LastAttempt::died_alone : LastAttempt::died_in_company;
+}
+
 }  // namespace
 
 void migrate_message_table(Pool& pool) { migrate(pool, "queue", kMigrations); }
 
 std::vector<Claim> MessageTable::exchange(const std::vector<Report>& reports,
-                                          const std::vector<Demand>& demands) {
+                                          const std::vector<Demand>& demands, bool runs_one_at_a_time) {
   if (!types_in_doubt_.empty()) {
     pool_->query(
         "update eleventh_messages set due_at = now(), claim = null, attempts = attempts - 1 "
@@ -94,10 +108,10 @@ std::vector<Claim> MessageTable::exchange(const std::vector<Report>& reports,
         types_in_doubt_, token_);
     types_in_doubt_.clear();
   }
-  token_ = new_claim_token();
+  token_ = runs_one_at_a_time ? -new_claim_token() : new_claim_token();
   for (const Demand& demand : demands) types_in_doubt_.push_back(demand.type);
   const Result rows = pool_->query(
-      "select * from eleventh_exchange_messages($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
+      kExchange,
       column(reports, [](const Report& report) { return kKindNames.at(static_cast<size_t>(report.kind)); }),
       column(reports, &Report::id), column(reports, &Report::token), column(reports, seconds_until_due),
       column(reports, error_bytes), column(demands, &Demand::type), column(demands, &Demand::count),
@@ -109,10 +123,23 @@ std::vector<Claim> MessageTable::exchange(const std::vector<Report>& reports,
   std::vector<Claim> claims;
   claims.reserve(rows.size());
   for (const Row& row : rows) {
-    auto [demand, due, id, payload, attempt] = row.as<size_t, int64_t, int64_t, std::string, size_t>();
-    claims.push_back({demand, {due, id}, {id, demands.at(demand).type, std::move(payload), attempt}});
+    auto [demand, due, id, payload, attempt, previous_token] =
+        row.as<size_t, int64_t, int64_t, std::string, size_t, std::optional<int64_t>>();
+    claims.push_back({demand,
+                      {due, id},
+                      {id, demands.at(demand).type, std::move(payload), attempt},
+                      last_attempt(id, previous_token, reports)});
   }
   return claims;
+}
+
+bool MessageTable::mark_alone(int64_t id, int64_t token) {
+  return pool_
+             ->query(
+                 "update eleventh_messages set claim = -abs(claim) where id = $1 and abs(claim) = "
+                 "abs($2::bigint)",
+                 id, token)
+             .affected() > 0;
 }
 
 }  // namespace eleventh::detail

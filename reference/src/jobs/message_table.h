@@ -4,6 +4,9 @@
 // the stale time, so one index finds new, delayed, retried and abandoned messages alike. A dead message has
 // no due_at. Only the holder of the current claim's token can change a message, and all times are the
 // database's.
+//
+// A claim's token is negated while its message is the only one running in its process. If that process dies,
+// the message is thus known to be to blame.
 #pragma once
 
 #include <optional>
@@ -45,10 +48,14 @@ struct Demand {
   Position after;
 };
 
+// How the attempt before a claim ended.
+enum class LastAttempt { recorded, died_in_company, died_alone };
+
 struct Claim {
   size_t demand;  // Its index.
   Position position;
   Message message;
+  LastAttempt last_attempt;
 };
 
 // For one thread. Its calls park, are cancellation points and throw the pool's errors.
@@ -58,7 +65,10 @@ class MessageTable {
 
   // Records the reports and makes the claims, in one round trip and one commit. After an error the same
   // reports may be sent again.
-  std::vector<Claim> exchange(const std::vector<Report>& reports, const std::vector<Demand>& demands);
+  std::vector<Claim> exchange(const std::vector<Report>& reports, const std::vector<Demand>& demands,
+                              bool runs_one_at_a_time);
+  // Negates the token. False if the claim has been lost.
+  bool mark_alone(int64_t id, int64_t token);
   // That of the claims last returned.
   int64_t token() const { return token_; }
 

@@ -23,7 +23,8 @@ Queue::Queue(Pool& pool, QueueOptions options)
     : pool_(pool),
       workforce_(std::make_shared<detail::Workforce>(pool, checked(std::move(options)))),
       metrics_([this](MetricsWriter& out) { workforce_->write_metrics(out); }),
-      shutdown_entry_(workforce_->options().shutdown, "queue", [this] { stop(); }) {
+      shutdown_entry_(
+          workforce_->options().shutdown, "queue", [this] { stop(); }, workforce_->options().drain_timeout) {
   detail::migrate_message_table(pool);
 }
 
@@ -38,7 +39,7 @@ void Queue::stop() { workforce_->stop(); }
 int64_t Queue::enqueue(std::string_view type, std::string_view payload, Duration delay) {
   const Result row = pool_.query(
       "insert into eleventh_messages (type, payload, due_at) "
-      "values ($1, $2, statement_timestamp() + $3 * interval '1 second') returning id",
+      "values ($1, $2, statement_timestamp() + make_interval(secs => $3)) returning id",
       type, payload, seconds_from_now(delay));
   if (delay <= Duration::zero()) wake_after_commit(type);
   return row.one().get<int64_t>(0);
@@ -47,7 +48,7 @@ int64_t Queue::enqueue(std::string_view type, std::string_view payload, Duration
 void Queue::enqueue_all(std::string_view type, const std::vector<std::string>& payloads, Duration delay) {
   pool_.query(
       "insert into eleventh_messages (type, payload, due_at) "
-      "select $1, unnest($2::text[]), statement_timestamp() + $3 * interval '1 second'",
+      "select $1, unnest($2::text[]), statement_timestamp() + make_interval(secs => $3)",
       type, payloads, seconds_from_now(delay));
   if (delay <= Duration::zero()) wake_after_commit(type);
 }

@@ -7,7 +7,7 @@ void Workforce::write_metrics(MetricsWriter& out) {
   for (const auto& [type, crew] : crews_) {
     const MetricsWriter::Labels labels{{"type", type}};
     out.gauge("eleventh_queue_workers", "Messages that this process may run at once.",
-              static_cast<double>(crew.size), labels);
+              static_cast<double>(started_ && !stopping_ ? crew.size : 0), labels);
     out.gauge("eleventh_queue_workers_busy", "Messages that this process is running.",
               static_cast<double>(crew.busy), labels);
     for (const auto& [outcome, count] : {std::pair("done", crew.done), std::pair("failed", crew.failed)}) {

@@ -21,7 +21,8 @@ SchedulerOptions checked(SchedulerOptions options) {
 
 Scheduler::Scheduler(Pool& pool, SchedulerOptions options)
     : core_(std::make_unique<detail::SchedulerCore>(pool, checked(std::move(options)))),
-      shutdown_entry_(core_->options().shutdown, "scheduler", [this] { stop(); }) {}
+      shutdown_entry_(
+          core_->options().shutdown, "scheduler", [this] { stop(); }, core_->options().drain_timeout) {}
 
 Scheduler::~Scheduler() { stop(); }
 

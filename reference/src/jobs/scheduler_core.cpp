@@ -28,6 +28,7 @@ void SchedulerCore::add(const std::string& name, Schedule schedule, Scheduler::B
   if (started_) throw std::logic_error("add the batch '" + name + "' before the scheduler starts");
   if (!entries_.try_emplace(name, Entry{name, std::move(schedule), std::move(batch)}).second)
     throw std::logic_error("there is a batch named '" + name + "' already");
+  reminder_.arm();
 }
 
 void SchedulerCore::start() {
@@ -38,6 +39,7 @@ void SchedulerCore::start() {
   const Instant now = table_.now();
   for (auto& [name, entry] : entries_) entry.next = entry.schedule.next_after(now, options_.time_zone);
   started_ = true;
+  reminder_.cancel();
   heartbeat_ = VirtualThread("batch heartbeat", [this] { keep_heartbeat(); });
   clock_ = std::thread([this] {
     keep_time();
@@ -51,8 +53,9 @@ void SchedulerCore::stop() {
   const std::lock_guard one_at_a_time(stopping_once_);
   std::unique_lock lock(mutex_);
   if (std::exchange(stopping_, true)) return;
+  reminder_.cancel();
   changed_.notify_all();
-  changed_.wait_for(lock, options_.drain_timeout, [&] {
+  changed_.wait_until(lock, Shutdown::drain_deadline(options_.drain_timeout), [&] {
     return std::ranges::none_of(entries_, [](const auto& entry) { return entry.second.active; });
   });
   lock.unlock();

@@ -11,6 +11,7 @@
 #include "eleventh/threads/semaphore.h"
 #include "eleventh/threads/virtual_thread.h"
 #include "jobs/batch_table.h"
+#include "jobs/start_reminder.h"
 
 namespace eleventh::detail {
 
@@ -58,6 +59,7 @@ class SchedulerCore {
   Event clock_ended_;
   std::thread clock_;
   VirtualThread heartbeat_;
+  StartReminder reminder_{"the scheduler has batches, but runs none until its start() is called"};
 };
 
 }  // namespace eleventh::detail

@@ -24,6 +24,8 @@ PoolOptions side_options(PoolOptions options, std::string_view part, size_t size
   // In front, as PostgreSQL cuts a long name short.
   options.application_name =
       fmt::format("{} of {}", part, options.application_name.empty() ? "eleventh" : options.application_name);
+  // At a stricter level, claims would make the app's enqueues fail to serialize.
+  options.connection_init_sql += "\n; set default_transaction_isolation = 'read committed'";
   options.shutdown = &shutdown;
   return options;
 }

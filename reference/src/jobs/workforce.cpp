@@ -16,6 +16,7 @@ using Kind = Report::Kind;
 
 constexpr size_t kMostClaimsOfATypeInOneTurn = 1000;
 constexpr int kHeartbeatsBeforeStale = 4;
+constexpr size_t kFirstAttemptRunAlone = 3;  // One death is usually a deployment or the machine.
 constexpr Duration kLastTurnPatience = 2s;
 
 }  // namespace
@@ -33,6 +34,8 @@ void Workforce::handle(std::string type, Queue::Handler handler) {
   const auto listed = options_.thread_count.find(place->first);
   place->second.size = listed != options_.thread_count.end() ? listed->second : 1;
   place->second.handler = std::move(handler);
+  workers_ += place->second.size;
+  reminder_.arm();
 }
 
 void Workforce::start() {
@@ -45,6 +48,7 @@ void Workforce::start() {
   }
   dispatcher_ = VirtualThread("queue dispatcher", [this] { dispatch(); });
   started_ = true;
+  reminder_.cancel();
 }
 
 void Workforce::stop() {
@@ -52,8 +56,10 @@ void Workforce::stop() {
   const std::lock_guard one_at_a_time(stopping_once_);
   std::unique_lock lock(mutex_);
   if (std::exchange(stopping_, true)) return;
+  reminder_.cancel();
   changed_.notify_all();
-  if (!changed_.wait_for(lock, options_.drain_timeout, [&] { return running_.empty(); })) {
+  if (!changed_.wait_until(lock, Shutdown::drain_deadline(options_.drain_timeout),
+                           [&] { return running_.empty(); })) {
     for (Job& job : running_) job.thread.cancel();
     changed_.wait(lock, [&] { return running_.empty(); });
   }
@@ -83,6 +89,7 @@ void Workforce::dispatch() {
     changed_.wait_until(lock, timer, [&] { return has_turn() || drained(); });
     try {
       take_turn(lock);
+      if (may_run_suspect()) run_suspect(lock);
       outage.succeeded();
     } catch (const DatabaseError&) {
       this_thread::sleep_for(outage.failed());
@@ -93,15 +100,17 @@ void Workforce::dispatch() {
 }
 
 bool Workforce::wants_claims(const Crew& crew) const {
-  return !stopping_ && crew.may_have_work && crew.busy < crew.size;
+  return !stopping_ && crew.may_have_work && crew.busy < crew.size && suspects_.empty() && !suspect_runs_;
 }
 
 bool Workforce::has_turn() const {
-  return !outcomes_.empty() ||
+  return !outcomes_.empty() || may_run_suspect() ||
          std::ranges::any_of(crews_, [&](const auto& crew) { return wants_claims(crew.second); });
 }
 
-bool Workforce::drained() const { return stopping_ && running_.empty() && outcomes_.empty(); }
+bool Workforce::drained() const {
+  return stopping_ && running_.empty() && suspects_.empty() && outcomes_.empty();
+}
 
 // Throws with the lock released.
 void Workforce::take_turn(std::unique_lock<Mutex>& lock) {
@@ -110,15 +119,17 @@ void Workforce::take_turn(std::unique_lock<Mutex>& lock) {
   const size_t outcomes_sent = outcomes_.size();
   const bool heartbeat = running_.empty() || now >= next_heartbeat_;
   if (heartbeat) {
-    for (const Job& job : running_)
-      reports.push_back({Kind::alive, job.message.id, job.token, options_.stale_after});
+    for (const Jobs* jobs : {&running_, &suspects_}) {
+      for (const Job& job : *jobs)
+        reports.push_back({Kind::alive, job.message.id, job.token, options_.stale_after});
+    }
   }
   const std::vector<Demand> demands = gather_demands();
   if (reports.empty() && demands.empty()) return;
   Jobs ended = std::exchange(ended_, {});
 
   lock.unlock();
-  std::vector<Claim> claims = table_.exchange(reports, demands);
+  std::vector<Claim> claims = table_.exchange(reports, demands, workers_ == 1);
   ended.clear();
   lock.lock();
 
@@ -154,31 +165,63 @@ void Workforce::assign(std::vector<Claim> claims, const std::vector<Demand>& dem
       crew.may_have_work = true;
       crew.resume_after = claim.position;
     }
-    start_job(crew, std::move(claim.message));
+    admit(crew, std::move(claim));
   }
 }
 
-void Workforce::start_job(Crew& crew, Message message) {
-  const auto decline = [&, id = message.id](std::optional<Duration> due_in,
-                                            std::optional<std::string> error) {
-    outcomes_.push_back({Kind::not_run, id, table_.token(), due_in, std::move(error)});
-  };
-  // An attempt counts from its claim, so a message that kills its process runs out of them too.
-  if (message.attempt - 1 > options_.retries) {
+// An attempt counts from its claim, so a message that kills its process runs out of them too.
+void Workforce::admit(Crew& crew, Claim claim) {
+  Job job{crew, std::move(claim.message), table_.token()};
+  const size_t attempt = job.message.attempt;
+  if (attempt - 1 > options_.retries && claim.last_attempt == LastAttempt::died_alone) {
     log(LogLevel::error,
-        fmt::format("message {} ({}) is dead: its last worker died", message.id, message.type));
-    return decline(std::nullopt, "its worker died");
+        fmt::format("message {} ({}) is dead: its last worker died", job.message.id, job.message.type));
+    return decline(job, std::nullopt, "its worker died");
   }
-  if (stopping_) return decline(Duration::zero(), std::nullopt);
-  const auto job = running_.insert(running_.end(), {crew, std::move(message), table_.token()});
+  if (stopping_) return decline(job, Duration::zero());
+  const bool suspect = claim.last_attempt != LastAttempt::recorded &&
+                       (attempt >= kFirstAttemptRunAlone || attempt > options_.retries);
+  if (!suspect) return start_job(std::move(job));
+  // One that has crashed on its own goes last, or the others would wait out its next crash.
+  suspects_.insert(claim.last_attempt == LastAttempt::died_alone ? suspects_.end() : suspects_.begin(),
+                   std::move(job));
+}
+
+// Outcomes that are not recorded would be lost in a crash.
+bool Workforce::may_run_suspect() const {
+  return !suspects_.empty() && running_.empty() && outcomes_.empty();
+}
+
+// Throws with the lock released.
+void Workforce::run_suspect(std::unique_lock<Mutex>& lock) {
+  const int64_t id = suspects_.front().message.id;
+  const int64_t token = suspects_.front().token;
+  lock.unlock();
+  const bool still_ours = table_.mark_alone(id, token);
+  lock.lock();
+  Job job = std::move(suspects_.front());
+  suspects_.pop_front();
+  if (!still_ours) return;
+  job.token = -std::abs(token);
+  if (stopping_) return decline(job, Duration::zero());
+  start_job(std::move(job));
+  suspect_runs_ = !running_.empty();
+}
+
+void Workforce::start_job(Job waiting) {
+  const auto job = running_.insert(running_.end(), std::move(waiting));
   try {
     job->thread = VirtualThread("queue worker", [this, job] { work(job); });
-    ++crew.busy;
+    ++job->crew.busy;
   } catch (const std::system_error& error) {
     log(LogLevel::error, fmt::format("the queue cannot start a worker: {}", error.what()));
+    decline(*job, options_.retry_delay);
     running_.erase(job);
-    decline(options_.retry_delay, std::nullopt);
   }
+}
+
+void Workforce::decline(const Job& job, std::optional<Duration> due_in, std::optional<std::string> error) {
+  outcomes_.push_back({Kind::not_run, job.message.id, job.token, due_in, std::move(error)});
 }
 
 void Workforce::work(Jobs::iterator job) {
@@ -187,6 +230,7 @@ void Workforce::work(Jobs::iterator job) {
   job->crew.durations.record(Clock::now() - began);
   const std::lock_guard lock(mutex_);
   --job->crew.busy;
+  suspect_runs_ = false;
   if (outcome.kind == Kind::done) ++job->crew.done;
   if (outcome.kind == Kind::failed) ++job->crew.failed;
   outcomes_.push_back(std::move(outcome));

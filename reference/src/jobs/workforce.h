@@ -2,6 +2,10 @@
 //
 // That dispatcher works in turns. Each records the outcomes since the last, renews the claims of long jobs if
 // it is time, and claims a message for each idle worker. It claims nothing that cannot start at once.
+//
+// The exception is a suspect: a message whose process has died under it twice, or on its last chance. It
+// waits until it can run alone, so that a further crash takes no other message with it, and shows who is to
+// blame.
 #pragma once
 
 #include <list>
@@ -10,6 +14,7 @@
 #include "eleventh/threads/condition_variable.h"
 #include "eleventh/threads/virtual_thread.h"
 #include "jobs/message_table.h"
+#include "jobs/start_reminder.h"
 
 namespace eleventh::detail {
 
@@ -56,7 +61,11 @@ class Workforce {
   void take_turn(std::unique_lock<Mutex>& lock);
   std::vector<Demand> gather_demands();
   void assign(std::vector<Claim> claims, const std::vector<Demand>& demands);
-  void start_job(Crew& crew, Message message);
+  void admit(Crew& crew, Claim claim);
+  bool may_run_suspect() const;
+  void run_suspect(std::unique_lock<Mutex>& lock);
+  void start_job(Job job);
+  void decline(const Job& job, std::optional<Duration> due_in, std::optional<std::string> error = {});
 
   // A job's own.
   void work(Jobs::iterator job);
@@ -77,11 +86,15 @@ class Workforce {
   std::vector<Report> outcomes_;  // Not yet recorded.
   Jobs running_;
   Jobs ended_;
+  Jobs suspects_;  // Claimed, and not yet started.
+  bool suspect_runs_ = false;
+  size_t workers_ = 0;
   Deadline next_poll_;
   Deadline next_heartbeat_;
   bool started_ = false;
   bool stopping_ = false;
   VirtualThread dispatcher_;
+  StartReminder reminder_{"the queue has handlers, but runs no message until its start() is called"};
 
   std::optional<Result> counted_;  // The counter's, until it has ended.
   VirtualThread counter_;

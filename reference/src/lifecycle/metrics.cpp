@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "eleventh/threads/log.h"
@@ -30,6 +31,12 @@ std::string escaped(std::string_view text, std::string_view special) {
     result += character == '\n' ? 'n' : character;
   }
   return result;
+}
+
+std::string sample_text(double value) {
+  if (std::isnan(value)) return "NaN";
+  if (std::isinf(value)) return value > 0 ? "+Inf" : "-Inf";
+  return fmt::format("{}", value);
 }
 
 }  // namespace
@@ -89,7 +96,8 @@ std::string MetricsWriter::text() const {
   std::string text;
   for (const auto& entry : families_) {
     text += entry.second.header;
-    for (const auto& [series, value] : entry.second.samples) text += fmt::format("{} {}\n", series, value);
+    for (const auto& [series, value] : entry.second.samples)
+      text += fmt::format("{} {}\n", series, sample_text(value));
   }
   return text;
 }
@@ -106,6 +114,8 @@ MetricsSource::~MetricsSource() {
 
 std::string metrics_text() {
   MetricsWriter out;
+  out.counter("eleventh_log_dropped_total", "Log entries dropped because the output was too slow.",
+              static_cast<double>(dropped_log_entries()));
   out.gauge("eleventh_carriers", "OS threads that run virtual threads.",
             static_cast<double>(Runtime::carriers()));
   out.gauge("eleventh_virtual_threads", "Virtual threads alive.",

@@ -1,64 +1,14 @@
 #include "eleventh/lifecycle/shutdown.h"
 
-#include <unistd.h>
-
-#include <atomic>
-#include <csignal>
-
-#include "eleventh/threads/event.h"
 #include "eleventh/threads/log.h"
 #include "eleventh/threads/this_thread.h"
-#include "threads/signals.h"
 #include "threads/thread.h"
 
 namespace eleventh {
-namespace {
 
-struct SignalledStop {
-  std::atomic<bool> begun = false;
-  std::atomic<bool> awaited = false;
-  int status = 0;
-  Event done;
-};
-constinit SignalledStop signalled;
-
-template <int kSignal>
-void stop_everything() {
-  if (!signalled.begun.exchange(true)) {
-    log(LogLevel::info, "stopping");
-    signalled.status = Shutdown::global().run().empty() ? 0 : 1;
-    const bool awaited = signalled.awaited;
-    signalled.done.set();
-    if (awaited) return;
-  }
-  std::signal(kSignal, SIG_DFL);
-  raise(kSignal);
-  _exit(128 + kSignal);  // A container's first process is immune to default actions.
-}
-
-}  // namespace
-
-Shutdown& Shutdown::global() {
-  // Never destroyed: static parts remove themselves while the process exits.
-  static Shutdown& instance = []() -> Shutdown& {
-    detail::handle_signal(SIGTERM, stop_everything<SIGTERM>);
-    detail::handle_signal(SIGINT, stop_everything<SIGINT>);
-    return *new Shutdown;
-  }();
-  return instance;
-}
-
-int Shutdown::wait_for_signal(Task announce) {
-  signalled.awaited = true;
-  global();
-  announce();
-  signalled.done.wait();
-  return signalled.status;
-}
-
-Shutdown::Id Shutdown::add(std::string name, Task stop) {
+Shutdown::Id Shutdown::add(std::string name, Task stop, std::optional<Duration> drain_limit) {
   const std::lock_guard lock(state_);
-  parts_.push_back({++last_id_, std::move(name), std::move(stop)});
+  parts_.push_back({++last_id_, std::move(name), std::move(stop), drain_limit});
   return last_id_;
 }
 
@@ -82,15 +32,30 @@ std::vector<std::string> Shutdown::run(Id mark) {
     Part part = std::move(parts_.back());
     parts_.pop_back();
     const Id outer = std::exchange(stopping_, part.id);
+    std::string outer_name = std::exchange(stopping_name_, part.name);
     stopper_ = &detail::Thread::current();
     lock.unlock();
     if (!run_logged("stopping '" + part.name + "'", part.stop)) failed.push_back(part.name);
     part.stop.reset();
     lock.lock();
     stopping_ = outer;
+    stopping_name_ = std::move(outer_name);
     removers_.wake_all();
   }
   return failed;
+}
+
+Duration Shutdown::drain_limit() const {
+  constexpr Duration kIfNoneIsStated = std::chrono::seconds(15);
+  const std::lock_guard lock(state_);
+  std::optional<Duration> longest;
+  for (const Part& part : parts_) longest = std::max(longest, part.drain_limit);
+  return longest.value_or(kIfNoneIsStated);
+}
+
+std::string Shutdown::part_being_stopped() const {
+  const std::lock_guard lock(state_);
+  return stopping_name_;
 }
 
 Shutdown::Id Shutdown::mark() const {

@@ -62,6 +62,7 @@ int run_service(int argc, const char* const* argv, const ServiceBuilder& build, 
   }
   // The runtime would wait for ever for threads that the app left running, which the log has named.
   if (runtime && !snapshot_threads().threads.empty()) {
+    flush_log();
     std::fflush(nullptr);
     std::_Exit(status);
   }

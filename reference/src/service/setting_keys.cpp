@@ -122,6 +122,7 @@ std::vector<Key> keys_of(Settings& s) {
       text("server.host", s.server.host),
       count("server.port", s.server.port, 0, UINT16_MAX),
       size("server.max_body", s.server.max_body, 0),
+      size("server.body_memory", s.server.body_memory, 1UL << 20),
       size("server.max_head", s.server.max_head, 256),
       time("server.idle_timeout", s.server.idle_timeout),
       time("server.read_timeout", s.server.read_timeout),
@@ -139,6 +140,8 @@ std::vector<Key> keys_of(Settings& s) {
       count("db.prepared_statements", s.db.prepared_statements, 0, kMany),
       count("db.convoy_size", s.db.convoy_size, 1, 1000),
       text("db.application_name", s.db.application_name),
+      text("db.connection_init_sql", s.db.connection_init_sql),
+      time("db.max_lifetime", s.db.max_lifetime),
       {"mq.thread_count.", "N",
        [&s](auto value, auto& type) {
          type = spelling_in(s.mq.thread_count, type);

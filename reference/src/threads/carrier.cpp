@@ -7,6 +7,9 @@ namespace eleventh::detail {
 namespace {
 
 constexpr Duration kLongestSpin = std::chrono::microseconds(60);
+constexpr uint32_t kTurnsPerPoll = 256;
+// What ordinary calls need is not worth faulting in again.
+constexpr size_t kStackKeptWarm = 32UL << 10;
 
 }  // namespace
 
@@ -30,6 +33,7 @@ void Carrier::main(const char* thread_name) {
     } else if (!spin_for_inbox()) {
       sleep();
     }
+    rounds_.store(rounds_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
     timers_.wake_due(Clock::now());
     if (has_inbox_.load(std::memory_order_relaxed)) take_inbox();
   }
@@ -41,10 +45,10 @@ void Carrier::post(std::function<void()> work) {
   announce_inbox();
 }
 
-void Carrier::schedule_from_outside(Fiber& fiber) {
+void Carrier::hand_in(ReadyQueue& queue, Fiber& fiber) {
   if (current_ != nullptr) current_->woke_another_carrier_ = true;
   const std::lock_guard lock(inbox_lock_);
-  inbox_.push(fiber);
+  queue.push(fiber);
   announce_inbox();
 }
 
@@ -58,9 +62,36 @@ void Carrier::take_inbox() {
   std::unique_lock lock(inbox_lock_);
   ready_.take_all(inbox_);
   const auto posted = std::exchange(posted_, {});
-  has_inbox_.store(false, std::memory_order_relaxed);
+  const bool has_newcomers = !newcomers_.empty();
+  has_inbox_.store(has_newcomers, std::memory_order_relaxed);
   lock.unlock();
   for (const auto& work : posted) work();
+  if (has_newcomers) run_newcomers();
+}
+
+void Carrier::run_newcomers() {
+  std::unique_lock lock(inbox_lock_);
+  for (uint32_t turns = 0; turns < kTurnsPerPoll && !newcomers_.empty(); ++turns) {
+    Fiber& fiber = newcomers_.pop();
+    lock.unlock();
+    run(fiber);
+    lock.lock();
+  }
+  has_inbox_.store(!newcomers_.empty() || !inbox_.empty() || !posted_.empty(), std::memory_order_relaxed);
+}
+
+std::vector<Fiber*> Carrier::give_up_newcomers() {
+  std::vector<Fiber*> fibers;
+  const std::lock_guard lock(inbox_lock_);
+  while (!newcomers_.empty()) fibers.push_back(&newcomers_.pop());
+  return fibers;
+}
+
+void Carrier::check_for_stall() {
+  const uint64_t rounds = rounds_.load(std::memory_order_relaxed);
+  const bool same_round = std::exchange(rounds_at_last_check_, rounds) == rounds;
+  const std::lock_guard lock(inbox_lock_);
+  stalled_.store(same_round && !asleep_, std::memory_order_relaxed);
 }
 
 void Carrier::sleep() {
@@ -108,30 +139,62 @@ bool Carrier::spin_for_inbox() {
 
 // False if it stopped to give I/O and timers their turn.
 bool Carrier::run_ready() {
-  constexpr uint32_t kTurnsPerPoll = 256;
   for (uint32_t turns = 0; !ready_.empty(); ++turns) {
     if (turns == kTurnsPerPoll) return false;
-    Fiber& fiber = ready_.pop();
-    if (fiber.stack == nullptr) begin(fiber);
-    const uint64_t turn = turn_.load(std::memory_order_relaxed);
-    turn_.store(turn + 1, std::memory_order_relaxed);
-    const bool ended = fiber.resume(exception_record_);
-    turn_.store(turn + 2, std::memory_order_relaxed);
-    if (ended) end(fiber);
+    run(ready_.pop());
   }
   return true;
+}
+
+[[gnu::always_inline]] inline void Carrier::run(Fiber& fiber) {
+  if (!fiber.ran_since_trim) {
+    if (fiber.stack == nullptr) {
+      begin(fiber);
+    } else {
+      trimmed_.erase(trimmed_.iterator_to(fiber));
+    }
+    ran_since_trim_.push_back(fiber);
+    fiber.ran_since_trim = true;
+  }
+  const uint64_t turn = turn_.load(std::memory_order_relaxed);
+  turn_.store(turn + 1, std::memory_order_relaxed);
+  const bool ended = fiber.resume(exception_record_);
+  turn_.store(turn + 2, std::memory_order_relaxed);
+  if (ended) end(fiber);
+}
+
+void Carrier::trim_stacks_soon() {
+  if (trim_posted_.exchange(true)) return;
+  post([this] {
+    for (char* stack : cached_stacks_)
+      release_stack_pages(stack, stack + stacks_.stack_size() - kStackKeptWarm);
+    left_to_trim_ = ran_since_trim_.size();
+    trim_stacks();
+  });
+}
+
+// A few at a time, between rounds.
+void Carrier::trim_stacks() {
+  left_to_trim_ = std::min(left_to_trim_, ran_since_trim_.size());
+  for (uint32_t count = 0; count < kTurnsPerPoll && left_to_trim_ > 0; ++count, --left_to_trim_) {
+    Fiber& fiber = ran_since_trim_.front();
+    release_stack_pages(fiber.stack, fiber.stack_pointer() - kStackKeptWarm);
+    trimmed_.splice(trimmed_.end(), ran_since_trim_, ran_since_trim_.begin());
+    fiber.ran_since_trim = false;
+  }
+  if (left_to_trim_ > 0) return post([this] { trim_stacks(); });
+  trim_posted_ = false;
 }
 
 void Carrier::begin(Fiber& fiber) {
   if (cached_stacks_.empty()) cached_stacks_.push_back(stacks_.take());
   fiber.adopt_stack(cached_stacks_.back(), stacks_.stack_size());
   cached_stacks_.pop_back();
-  started_.push_back(fiber);
 }
 
 void Carrier::end(Fiber& fiber) {
   timers_.remove(fiber);
-  started_.erase(started_.iterator_to(fiber));
+  ran_since_trim_.erase(ran_since_trim_.iterator_to(fiber));
   char* stack = fiber.stack;
   fiber.finish();
   if (cached_stacks_.size() < kCachedStacks) {
@@ -151,10 +214,13 @@ std::vector<ThreadInfo> Carrier::describe_threads(bool with_stacks) {
                        fiber.connections_held.load(std::memory_order_relaxed)});
     if (with_stacks && fiber.stack != nullptr) threads.back().stack = fiber.capture_stack(exception_record_);
   };
-  for (Fiber& fiber : started_) describe(fiber);
+  for (Fiber& fiber : trimmed_) describe(fiber);
+  for (Fiber& fiber : ran_since_trim_) describe(fiber);
   for (Fiber* fiber = ready_.first(); fiber != nullptr; fiber = fiber->next_ready) {
     if (fiber->stack == nullptr) describe(*fiber);
   }
+  const std::lock_guard lock(inbox_lock_);
+  for (Fiber* fiber = newcomers_.first(); fiber != nullptr; fiber = fiber->next_ready) describe(*fiber);
   return threads;
 }
 

@@ -32,7 +32,15 @@ class Carrier {
     if (current_ == this) {
       ready_.push(fiber);
     } else {
-      schedule_from_outside(fiber);
+      hand_in(inbox_, fiber);
+    }
+  }
+  // Any thread, for a fiber that has not begun.
+  void admit(Fiber& fiber) {
+    if (current_ == this) {
+      ready_.push(fiber);
+    } else {
+      hand_in(newcomers_, fiber);
     }
   }
   // Any thread: runs `work`, which must not park, on the carrier's own stack.
@@ -41,6 +49,15 @@ class Carrier {
   pthread_t native_handle() { return thread_.native_handle(); }
   // Any thread. Odd while a virtual thread runs, and different for each turn.
   uint64_t turn() const { return turn_.load(std::memory_order_relaxed); }
+
+  // Any thread. Whether it has kept its sockets waiting from one check_for_stall() to the next, be it for one
+  // long turn or for many.
+  bool stalled() const { return stalled_.load(std::memory_order_relaxed); }
+  // These are for the watchdog.
+  void check_for_stall();
+  std::vector<Fiber*> give_up_newcomers();
+  // Returns to the system the deep pages of its threads' stacks.
+  void trim_stacks_soon();
 
   // Any thread. A carrier keeps some spare, as the allocator's own cache is too small for a fan-out.
   static void* allocate_fiber() {
@@ -62,12 +79,15 @@ class Carrier {
  private:
   static constexpr size_t kSpareFibers = 1024;
 
-  void schedule_from_outside(Fiber& fiber);
+  void hand_in(ReadyQueue& queue, Fiber& fiber);
   void announce_inbox();
   void begin(Fiber& fiber);
   void end(Fiber& fiber);
   void main(const char* thread_name);
   bool run_ready();
+  void run(Fiber& fiber);
+  void run_newcomers();
+  void trim_stacks();
   void take_inbox();
   bool spin_for_inbox();
   void sleep();
@@ -85,15 +105,24 @@ class Carrier {
   Deadline last_poll_;
   void* exception_record_ = nullptr;
   std::atomic<uint64_t> turn_ = 0;
+  std::atomic<uint64_t> rounds_ = 0;  // Of its main loop.
   TimerHeap timers_;
   std::vector<char*> cached_stacks_;
   std::vector<void*> spare_fibers_;
-  boost::intrusive::list<Fiber> started_;
+  // A fiber that has begun is in one of these.
+  boost::intrusive::list<Fiber> ran_since_trim_;
+  boost::intrusive::list<Fiber> trimmed_;
+  size_t left_to_trim_ = 0;
+
+  alignas(64) std::atomic<bool> stalled_ = false;
+  uint64_t rounds_at_last_check_ = 0;
+  std::atomic<bool> trim_posted_ = false;
 
   alignas(64) std::atomic<bool> has_inbox_ = false;
   SpinLock inbox_lock_;
   bool asleep_ = false;
   ReadyQueue inbox_;
+  ReadyQueue newcomers_;  // Taken one at a time, so that those behind a long turn can go elsewhere.
   std::vector<std::function<void()>> posted_;
   std::thread thread_;
 };

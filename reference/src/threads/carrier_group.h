@@ -25,13 +25,19 @@ class CarrierGroup {
   }
   static bool is_running() { return running_.load() != nullptr; }
 
+  // While this is held, the running group does not end.
+  static inline constinit std::mutex lifetime;
+
   // How many groups have ended: what was noted of a carrier under another number is void.
   static uint32_t era() { return era_.load(std::memory_order_relaxed); }
 
-  // Each in turn.
+  // Each in turn, passing over those that are stalled unless all are.
   Carrier& next_carrier() {
     thread_local constinit size_t last = 0;
-    if (++last >= carriers_.size()) last = 0;
+    for (size_t tried = 0; tried <= carriers_.size(); ++tried) {
+      if (++last >= carriers_.size()) last = 0;
+      if (!carriers_[last]->stalled()) break;
+    }
     return *carriers_[last];
   }
   // Where the calling thread's sockets are best watched.

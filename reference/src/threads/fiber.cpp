@@ -1,7 +1,5 @@
 #include "threads/fiber.h"
 
-#include <sys/mman.h>
-
 #include "eleventh/threads/log.h"
 #include "eleventh/threads/this_thread.h"
 #include "threads/carrier_group.h"
@@ -22,11 +20,16 @@ void Fiber::operator delete(void* memory) { Carrier::free_fiber(memory); }
 Fiber* Fiber::start(std::string_view name, Task&& task, bool joinable) {
   CarrierGroup& group = CarrierGroup::running();
   group.stacks().reserve();
-  auto* fiber = new Fiber(group.next_carrier(), std::move(task));
+  auto* fiber = new Fiber(std::move(task));
   if (!name.empty()) fiber->name = name;
   if (joinable) fiber->joinable_ = std::make_unique<Joinable>();
-  fiber->carrier_.schedule(*fiber);
+  fiber->deal_to(group.next_carrier());
   return fiber;
+}
+
+void Fiber::deal_to(Carrier& carrier) {
+  carrier_ = &carrier;
+  carrier.admit(*this);
 }
 
 void Fiber::enter(StackSwitch::Transfer from) {
@@ -78,7 +81,7 @@ void Fiber::suspend(const char* reason, Deadline deadline) {
   }
   waits_for = reason;
   waiting_since = CarrierGroup::coarse_now();
-  if (deadline != kNever) carrier_.set_timer(*this, deadline);
+  if (deadline != kNever) carrier_->set_timer(*this, deadline);
   switch_out();
   wake_at = kNever;
   waits_for = nullptr;
@@ -88,12 +91,12 @@ void Fiber::unpark() {
   State seen = state_.load(std::memory_order_relaxed);
   while (!state_.compare_exchange_weak(seen, seen == State::parked ? State::running : State::has_permit)) {
   }
-  if (seen == State::parked) carrier_.schedule(*this);
+  if (seen == State::parked) carrier_->schedule(*this);
 }
 
 void Fiber::yield() {
   if (park_hook != nullptr) park_hook->before_park();
-  carrier_.schedule(*this);
+  carrier_->schedule(*this);
   switch_out();
 }
 
@@ -117,11 +120,7 @@ void release_unused_stack() {
   const Fiber* self = Fiber::current();
   if (self == nullptr) return;
   constexpr size_t kRoomForTheCall = 256;
-  const size_t unused = static_cast<char*>(__builtin_frame_address(0)) - self->stack - kRoomForTheCall;
-  // Under a sanitizer the call itself needs far more room.
-  ELEVENTH_IF_ASAN(return;)
-  ELEVENTH_IF_TSAN(return;)
-  madvise(self->stack, unused / page_size() * page_size(), MADV_DONTNEED);
+  release_stack_pages(self->stack, static_cast<char*>(__builtin_frame_address(0)) - kRoomForTheCall);
 }
 
 }  // namespace eleventh::detail

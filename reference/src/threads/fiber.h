@@ -1,7 +1,7 @@
 // A virtual thread's control block.
 //
-// It is pinned to one carrier, which alone runs it. Another thread may thus make it ready while it is still
-// on its way to being parked: the carrier cannot look at its queue before the switch is complete.
+// Once begun, it is pinned to one carrier, which alone runs it. Another thread may thus make it ready while
+// it is still on its way to being parked: the carrier cannot look at its queue before the switch is complete.
 #pragma once
 
 #include <boost/intrusive/list.hpp>
@@ -30,6 +30,9 @@ class Fiber final
   // Any thread. The result of a fiber that is not joinable must not be used.
   static Fiber* start(std::string_view name, Task&& task, bool joinable);
 
+  // Any thread, for a fiber that has not begun and is in no queue.
+  void deal_to(Carrier& carrier);
+
   void unpark() override;
   void yield();
   // For the owners of a joinable fiber, on any thread.
@@ -51,7 +54,8 @@ class Fiber final
   // On the carrier, for a fiber that has started: wakes it only to note its return addresses.
   std::vector<void*> capture_stack(void* exception_record);
 
-  Carrier& carrier() const { return carrier_; }
+  Carrier& carrier() const { return *carrier_; }
+  const char* stack_pointer() const { return switch_.stack_pointer(); }
 
   // The carrier's bookkeeping.
   static constexpr uint32_t kNoTimer = UINT32_MAX;
@@ -61,11 +65,12 @@ class Fiber final
   char* stack = nullptr;
   const char* waits_for = nullptr;
   Deadline waiting_since;
+  bool ran_since_trim = false;
 
  private:
   enum class State : uint8_t { running, has_permit, parked };
 
-  Fiber(Carrier& carrier, Task&& task) : carrier_(carrier), task_(std::move(task)) {}
+  explicit Fiber(Task&& task) : task_(std::move(task)) {}
   ~Fiber() override = default;
   static void* operator new(size_t size);
   static void operator delete(void* memory);
@@ -74,7 +79,7 @@ class Fiber final
   void suspend(const char* reason, Deadline deadline) override;
   void switch_out();
 
-  Carrier& carrier_;
+  Carrier* carrier_ = nullptr;
   Task task_;
   StackSwitch switch_;
   std::unique_ptr<Joinable> joinable_;

@@ -13,22 +13,20 @@ namespace eleventh::detail {
 
 struct WaitQueue::Waiter {
   Thread* thread;
-  void* note;
   Waiter* previous;
   Waiter* next = nullptr;
   std::atomic<bool> woken = false;
 };
 
-bool WaitQueue::wait(std::unique_lock<SpinLock>& lock, const char* reason, Deadline deadline, void* note) {
-  if (!wait_and_leave(lock, reason, deadline, note)) return false;
+bool WaitQueue::wait(std::unique_lock<SpinLock>& lock, const char* reason, Deadline deadline) {
+  if (!wait_and_leave(lock, reason, deadline)) return false;
   lock.lock();
   return true;
 }
 
-bool WaitQueue::wait_and_leave(std::unique_lock<SpinLock>& lock, const char* reason, Deadline deadline,
-                               void* note) {
+bool WaitQueue::wait_and_leave(std::unique_lock<SpinLock>& lock, const char* reason, Deadline deadline) {
   Thread& self = Thread::current();
-  Waiter waiter{&self, note, last_};
+  Waiter waiter{&self, last_};
   (last_ != nullptr ? last_->next : first_) = &waiter;
   last_ = &waiter;
   ++size_;
@@ -50,8 +48,6 @@ bool WaitQueue::wait_and_leave(std::unique_lock<SpinLock>& lock, const char* rea
   lock.unlock();
   return true;
 }
-
-void* WaitQueue::first_note() const { return first_ != nullptr ? first_->note : nullptr; }
 
 Thread* WaitQueue::wake_one() {
   if (first_ == nullptr) return nullptr;

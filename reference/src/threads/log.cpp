@@ -1,24 +1,14 @@
 #include "eleventh/threads/log.h"
 
-#include <spdlog/logger.h>
-#include <spdlog/sinks/stdout_sinks.h>
+#include <fmt/core.h>
 
-#include <mutex>
+#include "eleventh/threads/offload.h"
+#include "threads/log_writer.h"
 
 namespace eleventh {
 namespace {
 
-struct Log {
-  std::mutex mutex;
-  LogSink sink;
-  spdlog::logger standard_error{"eleventh", std::make_shared<spdlog::sinks::stderr_sink_st>()};
-};
-
-// Never destroyed: virtual threads may log while the process exits.
-Log& the_log() {
-  static Log& instance = *new Log;
-  return instance;
-}
+using detail::LogWriter;
 
 std::string printable(std::string_view message) {
   std::string text;
@@ -42,19 +32,17 @@ std::string printable(std::string_view message) {
 }  // namespace
 
 void log(LogLevel level, std::string_view message) {
-  const std::string text = printable(message.substr(0, message.find_last_not_of('\n') + 1));
-  Log& state = the_log();
-  const std::lock_guard lock(state.mutex);
-  if (state.sink) return state.sink(level, text);
-  state.standard_error.log(level == LogLevel::info      ? spdlog::level::info
-                           : level == LogLevel::warning ? spdlog::level::warn
-                                                        : spdlog::level::err,
-                           spdlog::string_view_t(text));
+  LogWriter::instance().add(level, printable(message.substr(0, message.find_last_not_of('\n') + 1)));
 }
 
+bool flush_log(Duration patience) {
+  return offload([&] { return LogWriter::flush(patience); });
+}
+
+uint64_t dropped_log_entries() { return LogWriter::instance().dropped(); }
+
 void set_log_sink(LogSink sink) {
-  const std::lock_guard lock(the_log().mutex);
-  the_log().sink = std::move(sink);
+  offload([&] { LogWriter::instance().set_sink(std::move(sink)); });
 }
 
 std::string describe(const std::exception_ptr& error) {

@@ -9,9 +9,8 @@ namespace eleventh::detail {
 
 struct PlatformPool::Job {
   Task task;
-  const Binding* bindings;
-  std::string_view activity;
-  WaitQueue caller;
+  Thread& caller;
+  WaitQueue ended;
 };
 
 PlatformPool::PlatformPool(size_t size, const char* thread_name) : size_(size), thread_name_(thread_name) {
@@ -33,7 +32,7 @@ void PlatformPool::run(Task task) {
   if (self.park_hook != nullptr) self.park_hook->before_park();
   const Override no_hook(self.park_hook, nullptr);
   const CancelShield shield;
-  Job job{std::move(task), self.bindings, self.activity};
+  Job job{std::move(task), self};
 
   std::unique_lock lock(mutex_);
   if (workers_.size() <= unfinished_ && workers_.size() < size_) {
@@ -42,7 +41,7 @@ void PlatformPool::run(Task task) {
   ++unfinished_;
   jobs_.push_back(&job);
   idle_workers_.wake_one();
-  job.caller.wait_and_leave(lock, "a platform thread");
+  job.ended.wait_and_leave(lock, "a platform thread");
 }
 
 void PlatformPool::work() {
@@ -55,14 +54,15 @@ void PlatformPool::work() {
     jobs_.pop_front();
     lock.unlock();
     {
-      const Override bindings(self.bindings, job.bindings);
-      const Override activity(self.activity, job.activity);
+      const Override bindings(self.bindings, job.caller.bindings);
+      const Override activity(self.activity, job.caller.activity);
+      const Override principal(self.works_for, &job.caller);
       job.task();
       self.renew();
     }
     lock.lock();
     --unfinished_;
-    job.caller.wake_one();
+    job.ended.wake_one();
   }
 }
 

@@ -17,8 +17,8 @@ class PlatformPool {
   // No run() may be in progress.
   ~PlatformPool();
 
-  // Parks until a worker has run `task`, which must not throw, with the caller's scoped values and activity.
-  // Not a cancellation point.
+  // Parks until a worker has run `task`, which must not throw, with the caller's scoped values, activity and
+  // transactions. Not a cancellation point.
   void run(Task task);
 
  private:

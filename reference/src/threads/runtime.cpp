@@ -14,11 +14,8 @@ namespace {
 
 constexpr size_t kSmallestStack = 64UL << 10;  // libpq and OpenSSL need room.
 
-// Keeps the runtime alive under a dump that a signal asked for.
-constinit std::mutex dump_mutex;
-
 void log_thread_dump() {
-  const std::lock_guard lock(dump_mutex);
+  const std::lock_guard lock(CarrierGroup::lifetime);
   if (CarrierGroup::is_running()) log(LogLevel::info, thread_dump());
 }
 
@@ -43,7 +40,7 @@ CarrierGroup::CarrierGroup(const RuntimeOptions& options, size_t carriers)
 
 CarrierGroup::~CarrierGroup() {
   while (stacks_.reserved() > 0) this_thread::sleep_for(std::chrono::milliseconds(1));
-  const std::lock_guard lock(dump_mutex);
+  const std::lock_guard lock(lifetime);
   running_.store(nullptr);
   ++era_;
 }

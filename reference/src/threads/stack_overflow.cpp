@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "threads/fiber.h"
+#include "threads/log_writer.h"
 #include "threads/stack_pool.h"
 
 namespace eleventh::detail {
@@ -19,6 +20,7 @@ void say(std::string_view text) {
 }
 
 void on_fault(int number, siginfo_t* fault, void* /*context*/) {
+  LogWriter::flush(kLastWordsPatience);
   const Fiber* fiber = Fiber::current();
   const char* address = static_cast<char*>(fault->si_addr);
   if (fiber != nullptr && address < fiber->stack && address >= fiber->stack - StackPool::kGuardSize) {

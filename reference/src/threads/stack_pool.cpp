@@ -9,14 +9,17 @@
 #include <system_error>
 #include <utility>
 
+#include "threads/stack_switch.h"
+
 namespace eleventh::detail {
 namespace {
 
 constexpr int kMadvGuardInstall = 102;  // Newer than the C library's headers.
 
+// MAP_GROWSDOWN only keeps the address space from counting against ulimit -d: the guards stop any growth.
 void* map(size_t size) {
-  return mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK,
-              -1, 0);
+  return mmap(nullptr, size, PROT_READ | PROT_WRITE,
+              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK | MAP_GROWSDOWN, -1, 0);
 }
 
 }  // namespace
@@ -24,6 +27,13 @@ void* map(size_t size) {
 size_t page_size() {
   static const auto size = static_cast<size_t>(sysconf(_SC_PAGESIZE));
   return size;
+}
+
+void release_stack_pages(char* stack, const char* lowest_kept) {
+  // The sanitizers keep state of their own about a stack's contents.
+  ELEVENTH_IF_ASAN(return;)
+  ELEVENTH_IF_TSAN(return;)
+  if (lowest_kept > stack) madvise(stack, (lowest_kept - stack) / page_size() * page_size(), MADV_DONTNEED);
 }
 
 StackPool::StackPool(size_t stack_size, size_t cached, Guard guard)
@@ -61,7 +71,9 @@ void StackPool::add_arena() {
   };
   void* memory = map(kStacksPerArena * stride());
   if (memory == MAP_FAILED)
-    fail(errno, "check ulimit -v, and the sysctls vm.max_map_count and vm.overcommit_memory");
+    fail(errno,
+         "lower threads.stack_size, or check ulimit -v and the sysctls vm.max_map_count and "
+         "vm.overcommit_memory");
   auto* arena = static_cast<char*>(memory);
   madvise(arena, kStacksPerArena * stride(), MADV_NOHUGEPAGE);
   for (size_t i = 0; i < kStacksPerArena; ++i) {

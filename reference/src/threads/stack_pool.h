@@ -71,5 +71,7 @@ class StackPool {
 };
 
 size_t page_size();
+// Returns to the system the whole pages of `stack` that lie below `lowest_kept`.
+void release_stack_pages(char* stack, const char* lowest_kept);
 
 }  // namespace eleventh::detail

@@ -70,6 +70,9 @@ class StackSwitch {
     entered(boost::context::detail::jump_fcontext(carrier, nullptr));
   }
 
+  // On the carrier: the lowest address that the thread was using when it left.
+  const char* stack_pointer() const { return static_cast<const char*>(other_side_); }
+
   // On the carrier, after the thread has left for good.
   void retire() {
     ELEVENTH_IF_ASAN(auto* last = static_cast<char*>(other_side_);

@@ -39,10 +39,12 @@ TaskGroup::~TaskGroup() {
 void TaskGroup::start(std::shared_ptr<const detail::Failure> outcome, Task task) {
   const std::lock_guard lock(state_);
   VirtualThread thread("task", [this, activity = std::string(Thread::current().activity),
+                                transactions = Thread::current().principal().transactions,
                                 cancelled = cancelled_, task = std::move(task)]() mutable {
     Thread& self = Thread::current();
     const detail::Override bindings(self.bindings, bindings_);
     const detail::Override inherited(self.activity, activity);
+    self.transactions = std::move(transactions);
     if (cancelled) self.cancel();
     task();
   });

@@ -57,10 +57,17 @@ class Thread {
   // Makes this a new thread on the same stack: a new id, no thread-locals and no cancellation.
   void renew() {
     if (!locals.empty()) destroy_locals();
+    transactions.reset();
     id_ = 0;
     clear_cancel();
   }
 
+  // The parked thread whose work this one is doing for offload(), or else itself.
+  Thread& principal() { return works_for != nullptr ? *works_for : *this; }
+
+  Thread* works_for = nullptr;
+  // The database layer's immutable list of the transactions that are open around it. A task inherits it.
+  std::shared_ptr<const void> transactions;
   std::string name;
   std::string_view activity;  // What reports call its work, such as "GET /events". Holds no credentials.
   const Binding* bindings = nullptr;

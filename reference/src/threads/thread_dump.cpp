@@ -7,7 +7,9 @@
 
 #include "eleventh/threads/offload.h"
 #include "threads/carrier_group.h"
+#include "threads/pinning.h"
 #include "threads/stack_trace.h"
+#include "threads/unfinished_threads.h"
 
 namespace eleventh {
 namespace {
@@ -40,8 +42,8 @@ std::vector<Group> group_by(const std::vector<ThreadInfo>& threads, KeyOf key_of
   return groups;
 }
 
-std::string format_dump(const ThreadSnapshot& snapshot) {
-  std::string text = fmt::format("thread dump: {} virtual threads\n", snapshot.threads.size());
+std::string format_summary(const ThreadSnapshot& snapshot) {
+  std::string text;
   if (snapshot.stuck_carriers > 0) {
     text += fmt::format("{} pinned carriers did not answer, so their threads are missing\n",
                         snapshot.stuck_carriers);
@@ -53,6 +55,12 @@ std::string format_dump(const ThreadSnapshot& snapshot) {
     text +=
         fmt::format("{:>6} x {} (up to {:.1f} s)\n", group.size(), state_of(*group[0]), to_seconds(longest));
   }
+  return text;
+}
+
+std::string format_dump(const ThreadSnapshot& snapshot) {
+  std::string text =
+      fmt::format("thread dump: {} virtual threads\n{}", snapshot.threads.size(), format_summary(snapshot));
   for (const Group& group :
        group_by(snapshot.threads, [](const ThreadInfo& thread) { return thread.stack; })) {
     text += '\n';
@@ -65,9 +73,7 @@ std::string format_dump(const ThreadSnapshot& snapshot) {
   return text;
 }
 
-}  // namespace
-
-ThreadSnapshot snapshot_threads(bool with_stacks) {
+ThreadSnapshot take_snapshot(bool with_stacks, Duration patience) {
   // Shared with the carrier, which may answer long after we have given up.
   struct Answer {
     Event began;
@@ -84,9 +90,9 @@ ThreadSnapshot snapshot_threads(bool with_stacks) {
         });
   }
   ThreadSnapshot snapshot;
-  const Deadline patience = deadline_after(2s);
+  const Deadline deadline = deadline_after(patience);
   for (const auto& answer : answers) {
-    if (answer->began.wait_until(patience)) {
+    if (answer->began.wait_until(deadline)) {
       answer->ended.wait();
       std::ranges::move(answer->threads, std::back_inserter(snapshot.threads));
     } else {
@@ -94,6 +100,23 @@ ThreadSnapshot snapshot_threads(bool with_stacks) {
     }
   }
   return snapshot;
+}
+
+}  // namespace
+
+ThreadSnapshot snapshot_threads(bool with_stacks) { return take_snapshot(with_stacks, 2s); }
+
+std::string detail::describe_unfinished_threads(Duration patience) {
+  const std::lock_guard lock(CarrierGroup::lifetime);
+  if (!CarrierGroup::is_running()) return "";
+  std::string text = format_summary(take_snapshot(false, patience));
+  for (const auto& carrier : CarrierGroup::running().carriers()) {
+    const uint64_t turn = carrier->turn();
+    if (turn % 2 == 0) continue;
+    if (const auto pinning = sample_pinning(*carrier, turn, patience))
+      text += pinning->who + " is pinning its carrier\n";
+  }
+  return text;
 }
 
 std::string thread_dump() {

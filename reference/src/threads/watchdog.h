@@ -1,6 +1,7 @@
 #pragma once
 
 #include <thread>
+#include <vector>
 
 #include "eleventh/threads/event.h"
 
@@ -8,20 +9,22 @@ namespace eleventh::detail {
 
 class CarrierGroup;
 
-// The platform thread that looks after the carriers: it reports one that a virtual thread has pinned,
-// advances the coarse clock, and returns the memory of a past peak to the system.
+// Two platform threads that look after the carriers. One reports a carrier that is pinned, advances the
+// coarse clock, and returns the memory of a past peak to the system. The other, which must never be late,
+// moves work that has not begun away from a stalled carrier.
 class Watchdog {
  public:
   Watchdog(CarrierGroup& group, Duration pinning_threshold);
   ~Watchdog();
 
  private:
-  void watch();
+  void report_and_trim();
+  void relieve_stalls();
 
   CarrierGroup& group_;
   const Duration threshold_;
   Event stop_;
-  std::thread thread_;
+  std::vector<std::thread> threads_;
 };
 
 }  // namespace eleventh::detail

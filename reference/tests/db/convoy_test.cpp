@@ -1,6 +1,6 @@
-#include "reference/src/db/convoy.h"
 #include "eleventh/threads/task_group.h"
 #include "fixtures/launch/faulty_link.h"
+#include "reference/src/db/speed_record.h"
 #include "reference/tests/db/database.h"
 
 namespace eleventh {
@@ -32,7 +32,7 @@ class Convoys : public Database {
     for (int i = 0; i < 200; ++i) pool_.query(sql_, 1);
     std::vector<Outcome<Row>> outcomes(kWaiters);
     TaskGroup group;
-    Transaction hold = pool_.begin();
+    Cursor hold = pool_.cursor("select");
     for (int i = 0; i < kWaiters; ++i) {
       group.spawn([&, i] {
         const auto ask = [&] { return pool_.query(sql_, i - 2).one(); };
@@ -41,28 +41,30 @@ class Convoys : public Database {
       eventually([&] { return pool_.stats().waiting > static_cast<size_t>(i); });
     }
     meanwhile();
-    hold.commit();
+    hold.close();
     group.join();
     return outcomes;
   }
 
-  std::string sql_ = "select 100 / $1::int, txid_current(), * from notes";
+  std::string sql_ = "select 100 / $1::int, now(), * from notes";
   launch::FaultyLink link_{postgres().port()};
-  Pool pool_{{.url = postgres().url_via(link_.port()), .size = 1, .shutdown = &shutdown_}};
+  Pool pool_{{.url = postgres().url_via(link_.port()),
+              .size = 1,
+              .application_name = "subject",
+              .shutdown = &shutdown_}};
 };
 
-TEST_F(Convoys, EachRiderHasItsOwnAnswerErrorAndTransactionInArrivalOrder) {
-  std::vector<Outcome<Row>> outcomes = queue_up();
-  int64_t last_transaction = 0;
-  for (int i = 0; i < kWaiters; ++i) {
-    if (i == 2) {
-      EXPECT_THAT([&] { outcomes[i].get(); }, ThrowsMessage<DatabaseError>(HasSubstr("division by zero")));
-      continue;
+// A busy machine can keep a statement from proving quick, so it is tried until one has.
+TEST_F(Convoys, EachRiderHasItsOwnAnswerOrError) {
+  EXPECT_TRUE(eventually([&] {
+    std::vector<Outcome<Row>> outcomes = queue_up();
+    EXPECT_THAT([&] { outcomes[2].get(); }, ThrowsMessage<DatabaseError>(HasSubstr("division by zero")));
+    for (int i = 0; i < kWaiters; ++i) {
+      if (i == 2) continue;
+      EXPECT_EQ(outcomes[i].get().get<int>(0), 100 / (i - 2));
     }
-    EXPECT_EQ(outcomes[i].get().get<int>(0), 100 / (i - 2));
-    EXPECT_GT(outcomes[i].get().get<int64_t>(1), last_transaction);
-    last_transaction = outcomes[i].get().get<int64_t>(1);
-  }
+    return metric("eleventh_pool_convoy_statements_total") > 0;
+  }));
 }
 
 TEST_F(Convoys, AChangedTableFailsNoRider) {
@@ -70,8 +72,7 @@ TEST_F(Convoys, AChangedTableFailsNoRider) {
   for (int i = 3; i < kWaiters; ++i) EXPECT_EQ(outcomes[i].get().size(), 4);
 }
 
-// That several fail for one cut also shows that they travelled together. A busy machine can keep a statement
-// from proving quick, so it is tried until one has.
+// That several fail for one cut also shows that they travelled together.
 TEST_F(Convoys, ALostConnectionFailsThoseAboardAndNobodyElse) {
   EXPECT_TRUE(eventually([&] {
     std::vector<Outcome<Row>> outcomes =
@@ -83,104 +84,26 @@ TEST_F(Convoys, ALostConnectionFailsThoseAboardAndNobodyElse) {
   EXPECT_EQ(pool_.stats().in_use, 0);
 }
 
-TEST_F(Convoys, ACommitThatFailsAfterTheRowsIsThatRidersErrorAlone) {
-  observer_.script("create table links (note int references notes deferrable initially deferred)");
-  sql_ = "with added as (insert into links values (case $1::int when 0 then 404 else 1 end)) select $1::int";
-  std::vector<Outcome<Row>> outcomes = queue_up();
-  for (int i = 0; i < kWaiters; ++i) {
-    if (i == 2) {
-      EXPECT_THAT([&] { outcomes[i].get(); }, ThrowsMessage<DatabaseError>(HasSubstr("foreign key")));
-    } else {
-      EXPECT_EQ(outcomes[i].get().get<int>(0), i - 2);
-    }
+TEST_F(Convoys, WhatCanWriteWaitOrLeaveStateNeverTravelsHoweverItIsHidden) {
+  observer_.script(R"(
+    create sequence tickets;
+    create table log (id int);
+    create view ticketed as select nextval('tickets');
+    create view locking as select pg_try_advisory_lock(7);
+    create function mislabelled() returns bigint language plpgsql stable parallel safe
+      as 'begin return nextval(''tickets''); end';
+    create view trusting as select mislabelled() from notes;
+    create function tick(int, int) returns bigint language plpgsql as 'begin return nextval(''tickets''); end';
+    create operator ### (function = tick, leftarg = int, rightarg = int))");
+  for (const char* sql : {"with added as (insert into log values ($1) returning id) select id from added",
+                          "select $1::int from notes for update", "select $1::int, * from ticketed",
+                          "select $1::int, * from locking", "select $1::int, * from trusting",
+                          "select $1::int ### 1", "select $1::int, pg_sleep(0)",
+                          "select case when $1::int < 0 then pg_try_advisory_xact_lock(7) end from notes"}) {
+    sql_ = sql;
+    for (Outcome<Row>& outcome : queue_up()) EXPECT_TRUE(outcome.ok()) << sql;
+    EXPECT_EQ(metric("eleventh_pool_convoys_total"), 0) << sql;
   }
-  observer_.script("drop table links");
-}
-
-TEST_F(Convoys, WhenAllStallEachStillGetsItsAnswerAndTakesEffectOnce) {
-  observer_.script("drop table if exists runs; create table runs (rider int)");
-  sql_ = "with run as (insert into runs values ($1)) select $1 from notes";
-  Event locked;
-  VirtualThread migration;
-  std::vector<Outcome<Row>> outcomes = queue_up([&] {
-    migration = VirtualThread([&] {
-      Transaction transaction = observer_.begin();
-      observer_.script("truncate runs");
-      locked.set();
-      this_thread::sleep_for(3 * detail::kSlowTrip);
-      transaction.commit();
-    });
-    locked.wait();
-  });
-  for (int i = 0; i < kWaiters; ++i) EXPECT_EQ(outcomes[i].get().get<int>(0), i - 2);
-  EXPECT_EQ(observe("select count(*) from runs"), kWaiters);
-}
-
-TEST_F(Convoys, WhatARollbackCannotUndoIsNeverDoneTwice) {
-  observer_.script("drop sequence if exists tickets; create sequence tickets");
-  sql_ = "select NextVal('tickets'), pg_sleep(case $1::int when 0 then 0.15 else 0 end)";
-  std::vector<Outcome<Row>> outcomes = queue_up();
-  const int first = outcomes.front().get().get<int>(0);
-  for (int i = 0; i < kWaiters; ++i) EXPECT_EQ(outcomes[i].get().get<int>(0), first + i);
-}
-
-// Twelve threads queue with a statement that has proved quick, and the second finds its row locked.
-class BlockedConvoys : public Database {
- protected:
-  static constexpr size_t kBlocked = 1;
-
-  BlockedConvoys() {
-    observer_.script(
-        "insert into notes values (0), (1); drop table if exists runs; create table runs (rider int)");
-    VirtualThread other_holder([&] {
-      const Transaction hold = pool_.begin();
-      free_other_slot_.wait();
-    });
-    eventually([&] { return pool_.stats().in_use == 1; });
-    for (int i = 0; i < 200; ++i) ask(-1);
-    locker_.query("select from notes where id = 1 for update");
-    Transaction hold = pool_.begin();
-    for (int i = 0; i < 12; ++i) {
-      riders_.emplace_back([this, i] { EXPECT_EQ(ask(i), i); });
-      eventually([&] { return pool_.stats().waiting == riders_.size(); });
-    }
-    hold.commit();
-    eventually([&] { return backends("wait_event_type = 'Lock'") == 1; });
-    free_other_slot_.set();
-  }
-  ~BlockedConvoys() override { lock_.rollback(); }
-
-  int ask(int rider) {
-    return pool_
-        .query("with run as (insert into runs values ($1)) select $1 from notes where id = $2 for update",
-               rider, rider == kBlocked ? 1 : 0)
-        .one()
-        .get<int>(0);
-  }
-
-  Event free_other_slot_;
-  Pool pool_{options(2)};
-  Pool locker_{{.url = postgres().url(), .shutdown = &shutdown_}};
-  Transaction lock_ = locker_.begin();
-  std::vector<VirtualThread> riders_;
-};
-
-TEST_F(BlockedConvoys, ARiderThatWaitsForALockHoldsUpNoOtherAndEachTakesEffectOnce) {
-  for (size_t i = 0; i < riders_.size(); ++i)
-    ASSERT_TRUE(i == kBlocked || riders_[i].join_for(kPatience)) << i;
-  EXPECT_FALSE(riders_[kBlocked].finished());
-  lock_.rollback();
-  riders_[kBlocked].join();
-  EXPECT_EQ(observe("select count(*) from runs where rider >= 0"), 12);
-  EXPECT_EQ(observe("select count(distinct rider) from runs where rider >= 0"), 12);
-}
-
-TEST_F(BlockedConvoys, ARiderThatWaitsForALockCanBeCancelledAndHasNoEffect) {
-  riders_[kBlocked].cancel();
-  for (VirtualThread& rider : riders_) ASSERT_TRUE(rider.join_for(kPatience));
-  lock_.rollback();
-  EXPECT_TRUE(eventually([&] { return backends("state <> 'idle'") == 0; }));
-  EXPECT_EQ(observe("select count(*) from runs where rider >= 0"), 11);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "eleventh/db/pool.h"
+#include "eleventh/lifecycle/metrics.h"
 #include "fixtures/launch/postgres.h"
 #include "reference/tests/support.h"
 
@@ -15,7 +16,9 @@ class Database : public testing::Test {
   }
 
   Database() {
-    observer_.script("drop table if exists notes cascade; create table notes (id int primary key)");
+    observer_.script(
+        "drop schema if exists public cascade; create schema public; create table notes (id int primary "
+        "key)");
   }
 
   PoolOptions options(size_t size) {
@@ -26,6 +29,12 @@ class Database : public testing::Test {
   int backends(const std::string& condition = "true") {
     return observe("select count(*) from pg_stat_activity where application_name = 'subject' and " +
                    condition);
+  }
+  // Of the pool made from options().
+  static double metric(const std::string& name) {
+    const std::string series = name + R"({pool="subject"} )";
+    const std::string text = metrics_text();
+    return std::stod(text.substr(text.find(series) + series.size()));
   }
   void terminate_backends() {
     observer_.query(

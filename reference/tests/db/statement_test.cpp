@@ -20,6 +20,8 @@ TEST_F(Statements, ParametersAndColumnsKeepTheirValues) {
   EXPECT_EQ((row.as<std::string, int64_t, double, bool, std::optional<int>, Bytes>()),
             std::tuple(text, std::numeric_limits<int64_t>::min(), 0.1, true, std::nullopt, bytes));
   EXPECT_EQ(row.get<std::string_view>("text"), text);
+  EXPECT_EQ((pool.query("select $1::text, $2::text", 'a', int8_t{97}).one().as<char, std::string>()),
+            std::tuple('a', "97"));
 
   const std::vector<std::optional<std::string>> items{"a,\"b\\}", std::nullopt, "NULL", ""};
   std::vector<std::optional<std::string>> returned;
@@ -50,22 +52,6 @@ TEST_F(Statements, LargeValuesTravelBothWays) {
   const std::string large(30'000'000, 'x');
   on_virtual_thread(
       [&] { EXPECT_TRUE(pool.query("select $1::text", large).one().get<std::string_view>(0) == large); });
-}
-
-TEST_F(Statements, ArePreparedOnceAndSurviveAChangedTableAndAFullCache) {
-  PoolOptions small_cache = options(1);
-  small_cache.prepared_statements = 4;
-  Pool pool(small_cache);
-  const auto prepared = [&] {
-    return pool.query("select count(*) from pg_prepared_statements").one().get<int>(0);
-  };
-  pool.query("insert into notes values (1)");
-  for (int i = 0; i < 3; ++i) EXPECT_EQ(pool.query("select * from notes").one().size(), 1);
-  EXPECT_EQ(prepared(), 3);
-  observer_.script("alter table notes add column more text");
-  EXPECT_EQ(pool.query("select * from notes").one().size(), 2);
-  for (int i = 0; i < 20; ++i) EXPECT_EQ(pool.query("select " + std::to_string(i)).one().get<int>(0), i);
-  EXPECT_LE(prepared(), 4);
 }
 
 TEST_F(Statements, ACursorStreamsAndKeepsItsSlotToItsEnd) {

@@ -27,6 +27,10 @@ TEST_F(Apps, TheMostSpecificRouteThatHasTheMethodWins) {
   EXPECT_EQ(call("GET /users").body, "list");
   EXPECT_EQ(call("GET /users/me?id=1").body, "me");
   EXPECT_EQ(call("GET /users/a%2Fb+c").body, "/users/{id}=a/b+c");
+  for (const char* escape :
+       {"/users/..%2F..%2Fetc", "/users/%2Fetc", "/users/a%2F..", "/users/a%00", "/users/me/inbox//etc/x"})
+    EXPECT_EQ(call(std::string("GET ") + escape).status, 400) << escape;
+  EXPECT_EQ(call("GET /users/..a%2F...").body, "/users/{id}=..a/...");
   EXPECT_EQ(call("DELETE /users/me").body, "/users/{name}=me");
   EXPECT_EQ(call("GET /users/me/inbox/new/1").body, "/users/{id}/inbox/{rest...}=new/1");
   EXPECT_EQ(call("GET /caf%c3%a9/").body, "/café/*=");

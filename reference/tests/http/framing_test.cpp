@@ -42,6 +42,7 @@ TEST_F(Framing, RefusesWhatTwoParsersCouldReadDifferentlyAndServesOn) {
       {"GET http://user:secret@a/ HTTP/1.1\r\nHost: a\r\n\r\n", 400},
       {"GET / HTTP/3.0\r\nHost: a\r\n\r\n", 400},
       {"GET /\r\n\r\n", 400},
+      {"GET / \r\n\r\n", 400},
       {"\x16\x03\x01\x02\x00"s, 400},
       {kPost + "X: a\r\n b\r\n\r\n", 400},
       {kPost + "X: a\rb\r\n\r\n", 400},

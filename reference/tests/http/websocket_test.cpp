@@ -57,6 +57,7 @@ TEST_F(WebSockets, CloseWithTheCodeOfTheCause) { run_client("closes"); }
 
 TEST_F(WebSockets, HooksAndTheOriginGuardTheUpgrade) {
   run_client("origins");
+  EXPECT_THAT(log_.text(), HasSubstr("must pass the browser's Host"));
   EXPECT_EQ(call("GET /echo").status, 426);
   EXPECT_EQ(call("GET /echo", "Upgrade: websocket\r\nConnection: upgrade\r\n").status, 400);
 }
@@ -66,6 +67,16 @@ TEST_F(WebSockets, OtherThreadsSendWholeMessagesAndAHandleOutlivesItsConnection)
   server_.reset();
   EXPECT_FALSE(kept_->send("late"));
   EXPECT_THROW(kept_->send("\xff"), std::invalid_argument);
+}
+
+TEST_F(WebSockets, TheReasonForACloseIsMadeValidText) {
+  app_.get("/bad-reason",
+           [](Exchange& x) { x.websocket([](WebSocket& socket) { socket.close(4000, "a\xff"); }); });
+  Wire wire(port());
+  EXPECT_EQ(wire.upgrade("/bad-reason").status, 101);
+  EXPECT_EQ(wire.read(8),
+            "\x88\x06\x0f\xa0"
+            "a\uFFFD");
 }
 
 TEST_F(WebSockets, AStopSaysGoingAway) {

@@ -78,6 +78,24 @@ TEST_F(ProcessesTest, AMessageThatKillsItsProcessRunsOutOfAttempts) {
   EXPECT_FALSE(survivor->wait(0s));
 }
 
+TEST_F(ProcessesTest, AMessageThatKillsItsProcessTakesNoOtherWithIt) {
+  Queue queue(pool);
+  queue.enqueue_all("job", {"a", "b", "poison", "c"});
+  std::unique_ptr<Process> process;
+  ASSERT_TRUE(eventually([&] {
+    if (!process || process->wait(0s)) {
+      process.reset();
+      // All four come due together, as they do after a restart that outlasts the stale time.
+      pool.query("update eleventh_messages set due_at = now() where due_at is not null");
+      process = start_process("crash");
+    }
+    const QueueCounts counts = queue.counts("job");
+    return counts.waiting + counts.running == 0;
+  }));
+  ASSERT_EQ(queue.counts("job").dead, 1);
+  EXPECT_EQ(queue.dead("job").at(0).message.payload, "poison");
+}
+
 class DatabaseFaultTest : public JobsTest {
  protected:
   // `fault` strikes while all workers and a batch are in mid-job; the jobs end before it is repaired.

@@ -1,7 +1,7 @@
 // Another process on the same database: jobs_process URL record|hang|crash|tick
 //
 // It prints "ready", then the payload of each "job" message, or with `tick` each slot of a batch. After that,
-// `hang` never ends the job and `crash` kills the process.
+// `hang` never ends the job, and `crash` kills the process for the payload "poison" and is slow for the rest.
 #include <unistd.h>
 
 #include <csignal>
@@ -25,7 +25,8 @@ int main(int argc, char** argv) {
   };
   const auto work = [&](const std::string& line) {
     print(line);
-    if (mode == "crash") kill(getpid(), SIGKILL);
+    if (mode == "crash" && line == "poison") kill(getpid(), SIGKILL);
+    if (mode == "crash") this_thread::sleep_for(20ms);
     if (mode == "hang") this_thread::sleep_for(1h);
   };
 

@@ -252,6 +252,28 @@ TEST_F(QueueTest, AJobThatReturnsOnlyBecauseItsTasksWereCancelledIsKept) {
   EXPECT_EQ(queue.counts("job").waiting, 1);
 }
 
+TEST_F(QueueTest, OneThatIsNeverStartedSaysSoAndShowsNoWorker) {
+  Queue queue(pool);
+  queue.handle("job", [](const Message&) {});
+  EXPECT_TRUE(logged("until its start() is called"));
+  EXPECT_THAT(metrics_text(), HasSubstr("eleventh_queue_workers{type=\"job\"} 0\n"));
+}
+
+TEST_F(QueueTest, NoEnqueueFailsWhereSerializableIsTheDefault) {
+  Pool strict({.url = database().url() + "?options=-c%20default_transaction_isolation%3Dserializable"});
+  Queue queue(strict, {.thread_count = {{"job", 8}}});
+  queue.handle("job", [](const Message&) {});
+  queue.start();
+  TaskGroup producers;
+  for (int producer = 0; producer < 8; ++producer) {
+    producers.spawn([&] {
+      for (int i = 0; i < 500; ++i) ASSERT_NO_THROW(queue.enqueue("job", ""));
+    });
+  }
+  producers.join();
+  EXPECT_TRUE(queue_empties());
+}
+
 TEST_F(QueueTest, ADatabaseThatDoesNotAnswerCostsOnlyItsOwnMetric) {
   Queue queue(pool);
   queue.handle("job", [](const Message&) {});

@@ -89,6 +89,14 @@ TEST(Generation, StopsOnlyItsOwnPartsAndNamesWhatWasLeftRunning) {
   platform.join();
 }
 
+TEST(Metrics, SpellWhatIsNoNumberAsPrometheusDoes) {
+  const MetricsSource source([](MetricsWriter& out) {
+    out.gauge("ratio", "Of nothing.", -std::numeric_limits<double>::quiet_NaN());
+    out.gauge("limit", "None.", std::numeric_limits<double>::infinity());
+  });
+  EXPECT_THAT(metrics_text(), testing::AllOf(HasSubstr("\nratio NaN\n"), HasSubstr("\nlimit +Inf\n")));
+}
+
 TEST(Metrics, AreWrittenInPrometheusFormatWithLabelsEscaped) {
   DurationHistogram times;
   times.record(3ms);

@@ -38,7 +38,8 @@ class PoolDeadlock : public DatabaseUnavailable {
   using DatabaseUnavailable::DatabaseUnavailable;
 };
 
-// The connection failed after COMMIT was sent. The transaction may or may not have been committed.
+// The connection failed after COMMIT was sent, or the wait for a synchronous standby was cut short. The
+// transaction may or may not last.
 class CommitUnknown : public DatabaseError {
  public:
   explicit CommitUnknown(const std::string& cause)

@@ -30,6 +30,9 @@ class Parameter {
   Parameter(std::nullptr_t) {}
   Parameter(std::nullopt_t) {}
 
+  // A char is text, and int8_t and uint8_t are numbers.
+  Parameter(char character) : Parameter(std::string_view(&character, 1)) {}
+
   template <class Number>
     requires std::is_arithmetic_v<Number>
   Parameter(Number number) {
@@ -53,6 +56,7 @@ class Parameter {
 
   // Null for NULL.
   const char* text() const { return text_ ? text_->c_str() : nullptr; }
+  size_t size() const { return text_ ? text_->size() : 0; }
 
  private:
   void append_element(const Parameter& element);

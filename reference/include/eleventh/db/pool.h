@@ -24,12 +24,16 @@ struct PoolOptions {
   // Zero waits for ever, in both.
   Duration acquire_timeout = std::chrono::seconds(30);
   Duration statement_timeout = std::chrono::seconds(60);  // Also what frees the slot of a frozen connection.
-  size_t prepared_statements = 256;  // For each connection; 0 behind a proxy that cannot.
-  // The most waiters with the same quick SELECT that share a round trip while the pool is exhausted; 1 for
-  // none.
+  size_t prepared_statements = 256;                       // For each connection; 0 for none.
+  // The most waiters with the same quick, read-only statement that share a round trip while the pool is
+  // exhausted; 1 for none.
   size_t convoy_size = 32;
   std::string application_name;  // If not empty, overrides the URL's.
   Shutdown* shutdown = nullptr;  // Null: the global one.
+  // Statements, such as SET, that make the state in which every borrower finds its connection. They run again
+  // after each reset.
+  std::string connection_init_sql;
+  Duration max_lifetime = std::chrono::minutes(30);  // An older connection is not lent again. Zero: no limit.
 };
 
 struct PoolStats {
@@ -38,17 +42,18 @@ struct PoolStats {
   size_t waiting;
 };
 
-// Thread-safe. Connections are opened as they are needed, and waiters are served in arrival order. Whatever
-// talks to the database parks, is a cancellation point unless it says otherwise, and throws the errors of
-// errors.h.
+// Thread-safe. Connections are opened as they are needed, and no role, setting, lock or temporary object
+// passes from one borrower to the next. Waiters are served in arrival order, but newest first while they are
+// giving up. Whatever talks to the database parks, is a cancellation point unless it says otherwise, and
+// throws the errors of errors.h.
 class Pool {
  public:
   // Throws std::invalid_argument for a malformed URL or a size of 0.
   explicit Pool(PoolOptions options);
   ~Pool();
 
-  // Runs one statement, prepared on first use. Inside a transaction of this thread it joins that transaction;
-  // otherwise it borrows a connection and returns it at once.
+  // Runs one statement. Inside a transaction of this thread it joins that transaction. Otherwise it borrows a
+  // connection and returns it at once, so one that only makes state, such as SET, is a std::logic_error.
   template <class... Arguments>
   Result query(std::string_view sql, const Arguments&... arguments) {
     return query_with(sql, std::array<Parameter, sizeof...(Arguments)>{arguments...});

@@ -22,8 +22,8 @@ namespace eleventh {
 
 class Row {
  public:
-  // T is a number, bool, std::string, std::string_view (valid while this row is), Bytes, or an optional of
-  // one. Throws DatabaseError if there is no such column or its value, NULL included, does not fit T.
+  // T is a number, bool, char, std::string, std::string_view (valid while this row is), Bytes, or an optional
+  // of one. Throws DatabaseError if there is no such column or its value, NULL included, does not fit T.
   template <class T>
   T get(size_t column) const {
     const std::optional<std::string_view> text = field(column);
@@ -61,6 +61,9 @@ class Row {
     if constexpr (std::same_as<T, bool>) {
       if (text != "t" && text != "f") fail(column, "is not a boolean");
       return text == "t";
+    } else if constexpr (std::same_as<T, char>) {
+      if (text.size() != 1) fail(column, "is not one byte of text");
+      return text.front();
     } else if constexpr (std::is_arithmetic_v<T>) {
       T value{};
       const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);

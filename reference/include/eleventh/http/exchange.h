@@ -15,10 +15,11 @@
 #include "eleventh/lifecycle/executor.h"
 
 namespace eleventh {
+class Exchange;
 namespace detail {
 class Connection;
-}
-class Exchange;
+void claim_json_memory(const Exchange& exchange, size_t bytes);
+}  // namespace detail
 class WebSocket;
 struct WebSocketOptions;
 
@@ -67,6 +68,7 @@ class Exchange : public Context {
   void send(std::string_view body);
   void send(int status, std::string_view body = {});
   void redirect(std::string_view location, int status = 303);
+  // These that follow read the request's body first.
   // If `write` throws, the connection is cut, so that the client can tell that the body is incomplete.
   void stream(const std::function<void(BodyWriter&)>& write);
   // Without options, the server's apply.
@@ -87,6 +89,8 @@ class Exchange : public Context {
 
  private:
   friend class detail::Dispatcher;
+  friend void detail::claim_json_memory(const Exchange& exchange, size_t bytes);
+  void begin_long_send();
 
   detail::Connection& connection_;
   Request& request_;

@@ -13,7 +13,8 @@ namespace eleventh {
 inline constexpr size_t kMaxJsonDepth = 64;
 
 // Throws a 415 unless the body is labelled as JSON, which a foreign page's form cannot do, and a 400 if it is
-// malformed or nested deeper than kMaxJsonDepth.
+// malformed or nested deeper than kMaxJsonDepth. Parks and throws as Request::body() does; the value counts
+// against the server's body_memory until the request ends.
 boost::json::value read_json(const Exchange& exchange);
 // As Exchange::send, with the response's status. Bytes that are not UTF-8 become U+FFFD.
 void send_json(Exchange& exchange, const boost::json::value& body);

@@ -38,6 +38,7 @@ class LiveServer {
 
   Shutdown& shutdown_;
   Shutdown unused_shutdown_;  // The server's own entry would be stopped with the first app.
+  const Duration drain_limit_;
   AppBuilder builder_;
   std::optional<Generation> generation_;
   const App* app_ = nullptr;

@@ -1,4 +1,4 @@
-// A request, read whole before any hook runs. Views into it are valid until its context closes.
+// A request. Views into it are valid until its context closes.
 #pragma once
 
 #include <charconv>
@@ -14,6 +14,8 @@
 
 namespace eleventh {
 namespace detail {
+class BodyReader;
+class RequestParser;
 class RequestReader;
 class Dispatcher;
 struct RoutePattern;
@@ -24,7 +26,7 @@ struct Header {
   std::string_view value;
 };
 
-// Nothing here parks.
+// Only body() parks.
 class Request {
  public:
   Request() = default;
@@ -37,7 +39,9 @@ class Request {
   // What the router matches: without the query, "." and "..", and with escapes only where a segment needs
   // them.
   std::string_view path() const { return path_; }
-  const std::string& body() const { return body_; }
+  // Reads it on the first call, which parks and is a cancellation point. Throws a 400, 408 or 413 if it is
+  // malformed, too slow or too large, and a 503 if the server's memory for bodies stays full.
+  const std::string& body() const;
 
   std::span<const Header> headers() const { return headers_; }
   // The first of that name, in any letter case.
@@ -53,8 +57,9 @@ class Request {
   }
   std::vector<std::string> query_values(std::string_view name) const;
 
-  // The route's {name}, {name...} or "*", decoded: it may hold any byte, "/" too. For a number type, throws a
-  // 400 if it is not one. Throws std::logic_error if the route has no such variable.
+  // The route's {name}, {name...} or "*", decoded. It may hold "/", but it is safe to join to a folder: one
+  // that starts with "/", or holds a ".." segment or a NUL, is a 400. So is one that is no number, for a
+  // number type. Throws std::logic_error if the route has no such variable.
   template <class T = std::string>
   T variable(std::string_view name) const {
     return convert<T>(name, variable_text(name));
@@ -63,6 +68,8 @@ class Request {
   std::string_view route() const;
 
  private:
+  friend class detail::BodyReader;
+  friend class detail::RequestParser;
   friend class detail::RequestReader;
   friend class detail::Dispatcher;
 
@@ -83,6 +90,7 @@ class Request {
 
   std::string head_;  // What the views refer to.
   std::string body_;
+  detail::BodyReader* body_reader_ = nullptr;  // Null if there is no body.
   std::vector<Header> headers_;
   std::string_view method_;
   std::string_view target_;

@@ -31,6 +31,9 @@ struct ServerOptions {
   size_t platform_threads = 0;  // If not 0, requests run on a fixed pool of that many OS threads.
   EventStreamOptions events;
   Shutdown* shutdown = nullptr;  // Null: the global one.
+  // For all bodies in flight and what read_json() builds from them. Past it a request waits, for the read
+  // timeout at most, and then gets a 503.
+  size_t body_memory = 512UL << 20;
 };
 
 // Thread-safe, but stop() and pause() wait for requests, so a request must not call them.

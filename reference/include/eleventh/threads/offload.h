@@ -14,8 +14,9 @@ namespace detail {
 void run_offloaded(Task task);
 }
 
-// Parks until the work ends, and returns or throws what it did. The work sees the caller's scoped values, but
-// not its thread-locals or its transaction. Not a cancellation point, as foreign code cannot be stopped.
+// Parks until the work ends, and returns or throws what it did. The work sees the caller's scoped values and
+// joins its transaction, but has thread-locals of its own. Not a cancellation point, as foreign code cannot
+// be stopped.
 template <class F>
 std::invoke_result_t<F&> offload(F function) {
   Outcome<std::invoke_result_t<F&>> outcome;

@@ -18,9 +18,9 @@ class CarrierGroup;
 }
 
 struct RuntimeOptions {
-  size_t carriers = 0;              // 0: available_cpus().
-  size_t stack_size = 256UL << 10;  // Address space for each virtual thread; only touched pages use memory.
-  size_t offload_threads = 64;      // The most platform threads that offload() runs at once.
+  size_t carriers = 0;            // 0: available_cpus().
+  size_t stack_size = 8UL << 20;  // Address space for each virtual thread; only touched pages use memory.
+  size_t offload_threads = 64;    // The most platform threads that offload() runs at once.
   // A virtual thread that keeps its carrier this long is logged with its stack. 0 turns that off.
   Duration pinning_threshold = std::chrono::milliseconds(500);
 };

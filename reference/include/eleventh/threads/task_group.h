@@ -23,7 +23,8 @@ struct TaskGroupOptions {
 };
 
 // spawn() and cancel() may be called by the owner or by the tasks; join() only by the owner.
-// Tasks see the scoped values that were bound when the group was made, but not the owner's transaction.
+// Tasks see the scoped values that were bound when the group was made. One that is spawned inside a
+// transaction cannot use that transaction's pool.
 class TaskGroup {
  public:
   explicit TaskGroup(TaskGroupOptions options = {});

@@ -17,13 +17,9 @@ class WaitQueue {
  public:
   // Parks with `lock` released, and holds it again on return or throw. True if woken, false on timeout.
   // A cancellation point; a wake-up wins over both timeout and cancellation, so none is lost.
-  bool wait(std::unique_lock<SpinLock>& lock, const char* reason, Deadline deadline = kNever,
-            void* note = nullptr);
+  bool wait(std::unique_lock<SpinLock>& lock, const char* reason, Deadline deadline = kNever);
   // The same, for a caller that needs nothing more of the owner once woken: `lock` is then left released.
-  bool wait_and_leave(std::unique_lock<SpinLock>& lock, const char* reason, Deadline deadline = kNever,
-                      void* note = nullptr);
-  // What the first waiter passed as `note`; null if there is none.
-  void* first_note() const;
+  bool wait_and_leave(std::unique_lock<SpinLock>& lock, const char* reason, Deadline deadline = kNever);
   // Returns the thread woken, or null.
   Thread* wake_one();
   void wake_all();

@@ -1,0 +1,43 @@
+#include "db/lease.h"
+
+#include "lifecycle/requester.h"
+
+namespace eleventh::detail {
+
+Lease::Lease(Slots& slots, Rider* rider) : slots_(slots), grant_(slots.acquire(rider)) {
+  Requester* requester = Requester::current();
+  if (grant_.slot != nullptr) {
+    try {
+      const bool waited_long = grant_.waited >= WaitingLine::kFirstLookForClient;
+      if (requester != nullptr && waited_long && Thread::current().shields == 0) requester->throw_if_gone();
+      connect();
+    } catch (...) {
+      slots.release(*grant_.slot);
+      throw;
+    }
+  }
+  if (requester != nullptr) requester->finish_regardless();
+}
+
+void Lease::connect() {
+  std::unique_ptr<PgConnection>& connection = grant_.slot->connection;
+  // One that was handed over has only just answered its last holder.
+  if (connection && (connection->is_outdated(grant_.slot->since) ||
+                     (!grant_.handed_over && connection->wire().hung_up()))) {
+    connection.reset();
+  }
+  if (!connection) connection = std::make_unique<PgConnection>(slots_.options(), slots_.shared());
+}
+
+std::vector<Rider*> Lease::gather_convoy(Rider& leader) {
+  return grant_.handed_over && connection().may_travel(leader.sql) ? slots_.board(leader)
+                                                                   : std::vector<Rider*>();
+}
+
+Lease::~Lease() {
+  if (grant_.slot == nullptr) return;
+  if (!connection().make_ready_for_reuse()) grant_.slot->connection.reset();
+  slots_.release(*grant_.slot);
+}
+
+}  // namespace eleventh::detail
