@@ -1,6 +1,6 @@
 #include "db/lease.h"
 
-#include "lifecycle/requester.h"
+#include "threads/requester.h"
 
 namespace eleventh::detail {
 
@@ -8,7 +8,9 @@ Lease::Lease(Slots& slots, Rider* rider) : slots_(slots), grant_(slots.acquire(r
   Requester* requester = Requester::current();
   if (grant_.slot != nullptr) {
     try {
-      const bool waited_long = grant_.waited >= WaitingLine::kFirstLookForClient;
+      // Offloaded work may have done its waiting for a thread.
+      const bool waited_long = grant_.waited >= Requester::kFirstLook ||
+                               (grant_.handed_over && Thread::current().works_for != nullptr);
       if (requester != nullptr && waited_long && Thread::current().shields == 0) requester->throw_if_gone();
       connect();
     } catch (...) {
@@ -16,7 +18,7 @@ Lease::Lease(Slots& slots, Rider* rider) : slots_(slots), grant_(slots.acquire(r
       throw;
     }
   }
-  if (requester != nullptr) requester->finish_regardless();
+  if (requester != nullptr) requester->note_served(grant_.at);
 }
 
 void Lease::connect() {

@@ -118,6 +118,7 @@ Result PgConnection::query(std::string_view sql, Parameters parameters) {
     if (std::optional<Result> result = try_cached_in_transaction(*statement, parameters))
       return std::move(*result);
   }
+  refuse_if_ends_transaction(split_sql(sql));
   const bool counts = transaction_may_use_cache_;
   Result result = query_unprepared(sql, parameters);
   if (counts) cache_.note_fresh_run(sql, parameters.size());

@@ -1,6 +1,7 @@
 #include "eleventh/db/pool.h"
 
 #include "db/open_transaction.h"
+#include "db/session_state.h"
 #include "eleventh/threads/log.h"
 #include "eleventh/threads/this_thread.h"
 
@@ -55,7 +56,10 @@ Result Pool::query_with(std::string_view sql, Parameters parameters) {
 
 void Pool::script(std::string_view sql) {
   if (const auto transaction = OpenTransaction::current(*slots_)) {
-    transaction->run([&](PgConnection& connection) { return connection.script(std::string(sql)); });
+    transaction->run([&](PgConnection& connection) {
+      detail::refuse_if_ends_transaction(detail::split_sql(sql));
+      return connection.script(std::string(sql));
+    });
   } else {
     Lease lease(*slots_);
     lease.connection().script_alone(sql);

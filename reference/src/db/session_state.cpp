@@ -49,7 +49,8 @@ bool selects_only(const SqlStatement& statement, bool (*makes_state)(std::string
     if (tokens[i].is("(")) ++depth;
     if (tokens[i].is(")")) --depth;
     if (depth > 0) continue;
-    if (tokens[i].is("from") && i > 2) return false;  // But not in "select * from set_config(...)".
+    if (tokens[i].is("from") && (i != 2 || !tokens[1].is("*")))
+      return false;  // But not in "select * from set_config(...)".
     if (tokens[i].is(",")) ++items;
     if (is_call(tokens, i) && !makes_state(tokens[i].text)) return false;
     if (is_call(tokens, i)) ++calls;
@@ -105,6 +106,19 @@ void refuse_if_only_for_state(std::span<const SqlStatement> statements) {
   throw std::logic_error(fmt::format(
       "outside a transaction, {} is gone when its statement ends and the connection returns to the pool; {}",
       state.what, state.way));
+}
+
+void refuse_if_ends_transaction(std::span<const SqlStatement> statements) {
+  bool in_function_body = false;
+  for (const SqlStatement& statement : statements) {
+    const bool ends_body = in_function_body && statement.starts_with({"end"});
+    in_function_body = !ends_body && (in_function_body || statement.has({"atomic"}));
+    const bool two_phase =
+        statement.starts_with({"prepare"}) && statement.tokens.size() == 3 && statement.has({"transaction"});
+    const bool ends = statement.starts_with({"commit", "end", "abort", "rollback"}) && !statement.has({"to"});
+    if (two_phase || (ends && !ends_body))
+      throw std::logic_error("end a transaction with commit() or rollback(), not SQL");
+  }
 }
 
 bool mentions_prepare(std::string_view sql) {

@@ -20,6 +20,9 @@ inline constexpr std::array kResetStatements{
 // if all they do is make state that would be gone before the next statement.
 void refuse_if_only_for_state(std::span<const SqlStatement> statements);
 
+// For statements inside a transaction, before any is sent. Throws std::logic_error for COMMIT and its like.
+void refuse_if_ends_transaction(std::span<const SqlStatement> statements);
+
 // Whether the text may run SQL's own PREPARE, also from within a DO block.
 bool mentions_prepare(std::string_view sql);
 

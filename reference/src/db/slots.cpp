@@ -39,18 +39,22 @@ Slots::Grant Slots::acquire(Rider* rider) {
   Thread& self = Thread::current().principal();
   const Deadline asked = Clock::now();
   std::unique_lock lock(mutex_);
-  if (closed_) throw DatabaseUnavailable("the pool is closed");
   Slot* slot = nullptr;
   const bool must_wait = free_.empty();
-  if (must_wait) {
-    slot = wait_for_slot(lock, asked, rider);
-  } else {
-    slot = free_.back();
-    free_.pop_back();
+  bool handed_over = false;
+  while (slot == nullptr && (rider == nullptr || !rider->aboard)) {
+    if (closed_) throw DatabaseUnavailable("the pool is closed");
+    handed_over = free_.empty();
+    if (handed_over) {
+      slot = wait_for_slot(lock, asked, rider);
+    } else {
+      slot = free_.back();
+      free_.pop_back();
+    }
   }
   const Deadline served = must_wait ? Clock::now() : asked;
   waits_.record(served - asked);
-  const Grant grant{slot, must_wait, served - asked};
+  const Grant grant{slot, handed_over, served, served - asked};
   if (slot == nullptr) return grant;
   slot->holder = &self;
   slot->activity = self.activity.empty() ? self.name : self.activity;
@@ -59,6 +63,7 @@ Slots::Grant Slots::acquire(Rider* rider) {
   return grant;
 }
 
+// Null if the wait has ended without a slot.
 Slot* Slots::wait_for_slot(std::unique_lock<SpinLock>& lock, Deadline since, Rider* rider) {
   Thread& self = Thread::current().principal();
   if (mark_waiting(self, true) == slots_.size()) {
@@ -79,8 +84,6 @@ Slot* Slots::wait_for_slot(std::unique_lock<SpinLock>& lock, Deadline since, Rid
   }
   mark_waiting(self, false);
   if (!woken) fail_timeout(lock);
-  if (waiter.slot == nullptr && (rider == nullptr || !rider->aboard))
-    throw DatabaseUnavailable("the pool is closed");
   return waiter.slot;
 }
 
@@ -120,12 +123,11 @@ void Slots::release(Slot& slot) {
   slot.holder->connections_held.fetch_sub(1, std::memory_order_relaxed);
   slot.holder_waits = false;
   slot.holder = nullptr;
-  if (waiters_.size() > 0) {
-    WaitingLine::Waiter& next = *waiters_.next(Clock::now());
-    next.slot = &slot;
-    slot.holder = &next.thread.principal();
+  if (WaitingLine::Waiter* next = waiters_.size() > 0 ? waiters_.next(Clock::now()) : nullptr) {
+    next->slot = &slot;
+    slot.holder = &next->thread.principal();
     mark_waiting(*slot.holder, false);
-    waiters_.wake(next);
+    waiters_.wake(*next);
   } else if (slot.connection) {
     free_.push_back(&slot);
   } else {

@@ -28,6 +28,7 @@ class Slots {
   struct Grant {
     Slot* slot;  // Null if another thread took the rider aboard instead.
     bool handed_over;
+    Deadline at;
     Duration waited;
   };
 

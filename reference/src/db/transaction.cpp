@@ -101,6 +101,9 @@ PgConnection& OpenTransaction::usable_connection() {
   if (owner_ != &Thread::current().principal())
     throw std::logic_error("a transaction or cursor belongs to the thread that began it");
   if (!lease_) throw DatabaseError("the transaction has ended");
+  const PgWire& wire = lease_->connection().wire();
+  if (!wire.broken() && !wire.in_transaction())
+    throw DatabaseError("the transaction has ended on the server");
   return lease_->connection();
 }
 

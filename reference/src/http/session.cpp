@@ -7,7 +7,6 @@
 #include "http/request_reader.h"
 #include "http/response_writer.h"
 #include "http/server_core.h"
-#include "threads/carrier.h"
 #include "threads/descriptor.h"
 
 namespace eleventh::detail {
@@ -21,7 +20,7 @@ using Phase = ServerStatus::Phase;
 Session::Session(ServerCore& server, int descriptor, bool taken_over)
     : server_(server),
       connection_(server.status(), descriptor),
-      thread_(*Fiber::current()),
+      thread_(Thread::current()),
       taken_over_(taken_over) {
   const std::lock_guard lock(server_.sessions_mutex);
   server_.sessions.push_back(*this);
@@ -119,7 +118,7 @@ void Session::begin_request() {
 }
 
 void Session::run_request() {
-  if (connection_.output.empty()) connection_.departure.allow_dropping();
+  if (connection_.output.empty()) connection_.departure.begin_request(connection_.started_at);
   const Binding requester = connection_.departure.make_current();
   Exchange exchange(connection_);
   if (!run_logged("dispatching a request", [&] { server_.dispatch(exchange); }))
@@ -142,7 +141,7 @@ void Session::run_request() {
 
 void Session::wake() { (platform_thread_ != nullptr ? *platform_thread_ : thread_).unpark(); }
 
-bool Session::is_stranded() const { return state_ == State::idle && thread_.carrier().stalled(); }
+bool Session::is_stranded() const { return state_ == State::idle && thread_.is_held_up(); }
 
 int Session::descriptor() { return connection_.socket.descriptor().fd(); }
 

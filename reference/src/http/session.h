@@ -3,7 +3,6 @@
 #include <boost/intrusive/list.hpp>
 
 #include "http/connection.h"
-#include "threads/fiber.h"
 
 namespace eleventh::detail {
 
@@ -42,7 +41,7 @@ class Session : public boost::intrusive::list_base_hook<> {
 
   ServerCore& server_;
   Connection connection_;
-  Fiber& thread_;
+  Thread& thread_;
   Thread* platform_thread_ = nullptr;  // Guarded by the server's lock on the sessions.
   const bool taken_over_;
   std::atomic<State> state_ = State::working;

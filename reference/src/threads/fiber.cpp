@@ -94,6 +94,8 @@ void Fiber::unpark() {
   if (seen == State::parked) carrier_->schedule(*this);
 }
 
+bool Fiber::is_held_up() const { return carrier_->stalled(); }
+
 void Fiber::yield() {
   if (park_hook != nullptr) park_hook->before_park();
   carrier_->schedule(*this);

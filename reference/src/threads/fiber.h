@@ -34,6 +34,7 @@ class Fiber final
   void deal_to(Carrier& carrier);
 
   void unpark() override;
+  bool is_held_up() const override;
   void yield();
   // For the owners of a joinable fiber, on any thread.
   Joinable& joinable() { return *joinable_; }

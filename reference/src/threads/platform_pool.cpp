@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "eleventh/threads/this_thread.h"
+#include "threads/requester.h"
 #include "threads/thread.h"
 
 namespace eleventh::detail {
@@ -10,6 +11,7 @@ namespace eleventh::detail {
 struct PlatformPool::Job {
   Task task;
   Thread& caller;
+  Deadline since = Clock::now();
   WaitQueue ended;
 };
 
@@ -44,23 +46,34 @@ void PlatformPool::run(Task task) {
   job.ended.wait_and_leave(lock, "a platform thread");
 }
 
+PlatformPool::Job& PlatformPool::take_job() {
+  const Deadline now = Clock::now();
+  const auto next = order_.newest_first(now - jobs_.front()->since, now) ? jobs_.end() - 1 : jobs_.begin();
+  Job& job = **next;
+  jobs_.erase(next);
+  return job;
+}
+
 void PlatformPool::work() {
   std::unique_lock lock(mutex_);
   Thread& self = Thread::current();
   while (true) {
     while (!closing_ && jobs_.empty()) idle_workers_.wait(lock, "work");
     if (jobs_.empty()) return;
-    Job& job = *jobs_.front();
-    jobs_.pop_front();
+    Job& job = take_job();
     lock.unlock();
+    const bool waited_long = Clock::now() - job.since >= Requester::kFirstLook;
+    bool in_vain = false;
     {
       const Override bindings(self.bindings, job.caller.bindings);
       const Override activity(self.activity, job.caller.activity);
       const Override principal(self.works_for, &job.caller);
       job.task();
+      in_vain = waited_long && Requester::current() != nullptr && Requester::current()->has_left();
       self.renew();
     }
     lock.lock();
+    if (in_vain) order_.note_gave_up(Clock::now() - job.since, Clock::now());
     --unfinished_;
     job.ended.wake_one();
   }

@@ -7,6 +7,7 @@
 
 #include "eleventh/threads/task.h"
 #include "eleventh/threads/wait_queue.h"
+#include "threads/serving_order.h"
 
 namespace eleventh::detail {
 
@@ -24,12 +25,14 @@ class PlatformPool {
  private:
   struct Job;
   void work();
+  Job& take_job();
 
   const size_t size_;
   const char* const thread_name_;
   SpinLock mutex_;
   WaitQueue idle_workers_;
-  std::deque<Job*> jobs_;
+  std::deque<Job*> jobs_;  // The oldest first.
+  ServingOrder order_;
   std::vector<std::thread> workers_;
   size_t unfinished_ = 0;
   bool closing_ = false;

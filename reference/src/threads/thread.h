@@ -43,6 +43,8 @@ class Thread {
   }
   // Any thread.
   virtual void unpark() = 0;
+  // Any thread. Whether its carrier is stalled, so that it would not run soon if it were woken.
+  virtual bool is_held_up() const { return false; }
 
   // Any thread.
   void cancel() {

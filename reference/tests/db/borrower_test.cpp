@@ -1,7 +1,10 @@
 // Nothing passes from one borrower to the next.
 
+#include <semaphore>
+
 #include "eleventh/threads/offload.h"
 #include "eleventh/threads/task_group.h"
+#include "eleventh/threads/thread_dump.h"
 #include "reference/tests/db/database.h"
 #include "reference/tests/db/proxies.h"
 
@@ -109,7 +112,7 @@ TEST_P(Borrowers, WhatOnlyMakesStateIsRefusedOutsideATransaction) {
 TEST_P(Borrowers, WhatOnlyLooksLikeItIsNot) {
   for (const char* sql :
        {"update notes set id = 1", "select 'set role; select pg_advisory_lock(1)', $a$; set $a$, E'\\'; set'",
-        "select count(*) from notes where pg_try_advisory_xact_lock(id)", "select 1 as temp, 2 as \"set\"",
+        "select id from notes where pg_try_advisory_xact_lock(id)", "select 1 as temp, 2 as \"set\"",
         "select set_config('app.tenant', 'a', true), current_setting('app.tenant')", "vacuum notes", ""}) {
     EXPECT_NO_THROW(pool_.query(sql)) << sql;
     EXPECT_NO_THROW(pool_.script(sql)) << sql;
@@ -120,6 +123,35 @@ TEST_P(Borrowers, WhatOnlyLooksLikeItIsNot) {
 }
 
 using Handovers = Database;
+
+TEST_F(Handovers, SqlCannotEndATransactionBehindItsOwnersBack) {
+  Pool pool(options(1));
+  for (const char* sql :
+       {"rollback", "COMMIT", "commit and chain", "begin; insert into notes values (3); end"}) {
+    Transaction transaction = pool.begin();
+    pool.script("create function one() returns int begin atomic select 1; end; savepoint a; rollback to a");
+    pool.query("insert into notes values (1)");
+    EXPECT_THROW(pool.script(sql), std::logic_error) << sql;
+    EXPECT_THROW(pool.query(sql), std::logic_error) << sql;
+    pool.query("insert into notes values (2)");
+    EXPECT_THROW(transaction.commit(), DatabaseError);
+    EXPECT_EQ(notes(), 0) << sql;
+  }
+}
+
+TEST_F(Handovers, NoSlotGoesToAWaiterWhoseCarrierIsStuck) {
+  Pool pool(options(1));
+  Cursor hold = pool.cursor("select");
+  std::binary_semaphore carrier_may_go(0);
+  std::vector<VirtualThread> waiters(4);
+  for (VirtualThread& waiter : waiters) waiter = VirtualThread([&] { pool.query("select"); });
+  ASSERT_TRUE(eventually([&] { return pool.stats().waiting == waiters.size(); }));
+  const VirtualThread stuck([&] { carrier_may_go.acquire(); });
+  EXPECT_TRUE(eventually([] { return snapshot_threads().stuck_carriers == 1; }));
+  hold.close();
+  EXPECT_EQ(pool.query("select").size(), 1);
+  carrier_may_go.release();
+}
 
 TEST_F(Handovers, OffloadedWorkJoinsTheTransaction) {
   Pool pool(options(1));

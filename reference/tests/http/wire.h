@@ -44,6 +44,11 @@ class Wire {
   Wire& request(const std::string& line, const std::string& headers = "") {
     return send(line + " HTTP/1.1\r\nHost: test\r\n" + headers + "\r\n");
   }
+  // Sends as much of a megabyte as the connection takes without waiting.
+  void fill_the_buffers() const {
+    const std::string bytes(1 << 20, 'x');
+    ::send(fd_, bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+  }
   Wire& half_close() {
     shutdown(fd_, SHUT_WR);
     return *this;

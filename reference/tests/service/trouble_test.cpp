@@ -57,7 +57,8 @@ TEST_F(Trouble, MemoryComesBackAfterLargeResults) {
     users.emplace_back(port_).request("GET /sql?text=select+repeat('x',100)+from+generate_series(1,200000)");
   }
   for (Wire& user : users) EXPECT_EQ(user.reply().status, 200);
-  EXPECT_TRUE(eventually([&] { return resident_megabytes() < 40; })) << resident_megabytes();
+  // Of over 300. glibc keeps up to twice its largest recent block at the top of each carrier's heap.
+  EXPECT_TRUE(eventually([&] { return resident_megabytes() < 110; })) << resident_megabytes();
 }
 #endif
 
@@ -130,6 +131,20 @@ TEST_F(Departures, AWaiterThatHasLeftGivesUpItsPlaceAndOneThatHalfClosedDoesNot)
   EXPECT_EQ(stayer.reply().status, 200);
   EXPECT_EQ(notes(), 0);
   EXPECT_THAT(service_->error_output(), Not(HasSubstr("failed")));
+}
+
+TEST_F(Departures, OneIsNoticedBehindABodyThatNobodyHasRead) {
+  Wire& holder = hold_the_slot();
+  Wire stayer(port_);
+  Wire leaver(port_);
+  const std::string headers = "Content-Length: 5000000\r\n";
+  stayer.request("GET /sql", headers).fill_the_buffers();
+  leaver.request("GET /sql", headers).fill_the_buffers();
+  ASSERT_TRUE(measures("waiting", 2));
+  leaver.leave();
+  EXPECT_TRUE(measures("abandoned_total", 1));
+  holder.send("x");
+  EXPECT_EQ(stayer.reply().status, 200);
 }
 
 TEST_F(Departures, ARequestThatHasBegunItsWorkFinishesIt) {

@@ -1,6 +1,6 @@
 // A pool under load, on a simulated clock.
 
-#include "reference/src/db/serving_order.h"
+#include "reference/src/threads/serving_order.h"
 
 #include <deque>
 
