@@ -3,23 +3,24 @@
 set(base base/file.cpp base/interrupt.cpp base/json.cpp base/text.cpp)
 set(subject subject/app.cpp subject/client.cpp subject/control.cpp subject/database.cpp subject/messages.cpp
             subject/socket.cpp subject/subject.cpp)
-set(engine engine/lab.cpp engine/scene.cpp engine/shrink.cpp engine/trial.cpp)
+set(engine engine/case_generator.cpp engine/commands.cpp engine/draw.cpp engine/features.cpp engine/environment.cpp
+           engine/deployment.cpp engine/shrink.cpp engine/trial.cpp)
 
-set(lifecycle drive.cpp generate.cpp judge_cast.cpp judge_error_hooks.cpp judge_finalizers.cpp
+set(lifecycle drive.cpp generate.cpp judge_steps.cpp judge_error_hooks.cpp judge_finalizers.cpp
               judge_isolation.cpp judge_queue.cpp judge_stages.cpp judge_wire.cpp plan.cpp run.cpp shrink.cpp
-              story.cpp tell.cpp)
+              request_trace.cpp targets.cpp expected_vs_observed.cpp)
 list(TRANSFORM lifecycle PREPEND profiles/lifecycle/)
 set(profiles
-  shared/cluster.cpp shared/occupancy.cpp shared/pool_site.cpp
+  shared/cluster.cpp shared/occupancy.cpp shared/pool_fixture.cpp
   lifecycle/core_rules.cpp lifecycle/executor_rules.cpp
   threads/rules.cpp threads/blocking.cpp threads/caps.cpp threads/locals.cpp
-  pool/rules.cpp pool/exhaustion.cpp pool/recovery.cpp pool/transactions.cpp
+  pool/rules.cpp pool/borrowers.cpp pool/exhaustion.cpp pool/recovery.cpp pool/transactions.cpp
   sse/rules.cpp sse/properties.cpp
   websocket/rules.cpp websocket/properties.cpp
   lazy/rules.cpp lazy/properties.cpp
   queue/rules.cpp queue/app.cpp queue/claims.cpp queue/retries.cpp queue/workers.cpp
   scheduler/rules.cpp scheduler/app.cpp scheduler/clock.cpp scheduler/heartbeat.cpp
-  shutdown/rules.cpp shutdown/properties.cpp
+  shutdown/rules.cpp shutdown/in_flight.cpp shutdown/parts.cpp shutdown/phases.cpp
   reload/rules.cpp reload/properties.cpp
 )
 list(TRANSFORM profiles PREPEND profiles/)

@@ -43,8 +43,8 @@ struct Timing {
   Duration shrinking() const { return scaled(5'000); }
   // The same for a whole app. That is work and not waiting, so a factor below 1 does not shorten it.
   Duration shrinking_an_app() const { return std::max(scaled(20'000), Duration(20'000)); }
-  // A property stops after once or twice this if each of its rules has been exercised, else after four times.
-  Duration property() const { return scaled(15'000); }
+  // A property is given up once it has spent this long on silences of a kind that it has already reported.
+  Duration silences() const { return scaled(15'000); }
 };
 
 }  // namespace eleventh::conformance

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "conformance/engine/lab.h"
+#include "conformance/engine/environment.h"
 #include "conformance/engine/outcome.h"
 
 namespace eleventh::conformance {
@@ -21,8 +21,12 @@ struct Finding {
   // Where the case was saved, and the command that runs it again.
   std::string file;
   std::string replay;
+  // For shrinking `input`, as it was generated.
+  std::shared_ptr<const rc::Shrinkable<Case>> shrinkable;
 
   std::string_view rule() const { return violation.blame.candidates().front(); }
+  // The way in which the rule is broken, as one word that a known-failures file can name.
+  std::string symptom() const;
 };
 
 struct Attempt {
@@ -31,10 +35,10 @@ struct Attempt {
   std::vector<Finding> findings;
 };
 
-Attempt attempt(const Property& property, const Case& input, Lab& lab, Duration patience);
+Attempt attempt(const Property& property, const Case& input, Environment& environment, Duration patience);
 
 // Replaces `finding` with the smallest case, found within the time budget, that goes wrong in the
 // same way. Returns false if it rests on a silence that does not happen again.
-bool investigate(Finding& finding, Lab& lab);
+bool investigate(Finding& finding, Environment& environment);
 
 }  // namespace eleventh::conformance

@@ -20,21 +20,28 @@ void Ledger::establish(Finding finding) {
   }
   auto& evidence = evidence_[finding.rule()];
   evidence.cases = std::max(evidence.cases, 1);
-  if (!evidence.finding) {
-    evidence.finding = std::move(finding);
+  if (std::ranges::count(evidence.findings, finding.symptom(), &Finding::symptom) == 0) {
+    evidence.findings.push_back(std::move(finding));
   }
+}
+
+bool Ledger::is_known(const Finding& finding) {
+  const auto rule = explanation(finding.violation.blame);
+  return !rule.empty() &&
+         (finding.violation.blame.variant.empty() ||
+          std::ranges::count(evidence_[rule].findings, finding.symptom(), &Finding::symptom) > 0);
 }
 
 // Shrinking may have left several suspects and blamed the first, before it was certain that `culprit` is
 // broken.
 void Ledger::withdraw_guesses(std::string_view culprit, std::string_view symptom) {
   for (auto& [rule, evidence] : evidence_) {
-    if (rule == culprit || !evidence.finding) continue;
-    const auto blame = evidence.finding->violation.blame;
+    if (rule == culprit || evidence.findings.empty()) continue;
+    const auto blame = evidence.findings.front().violation.blame;
     const auto faults = std::ranges::count(faults_, rule, &Fault::first);
     if (faults == 1 && blame.symptom == symptom && std::ranges::count(blame.candidates(), culprit) > 0) {
       faults_.erase({rule, symptom});
-      evidence.finding.reset();
+      evidence.findings.clear();
       excuse(blame);
     }
   }
@@ -53,7 +60,7 @@ void Ledger::count(const Outcome& outcome) {
     const bool suspected = std::ranges::any_of(outcome.violations, [&](const Violation& violation) {
       return std::ranges::count(violation.blame.candidates(), rule) > 0;
     });
-    evidence.cases += !suspected || evidence.finding ? 1 : 0;
+    evidence.cases += !suspected || !evidence.findings.empty() ? 1 : 0;
   }
 }
 

@@ -23,7 +23,12 @@ struct Evidence {
   std::string unsupported;
   // Properties that judge it and have yet to finish.
   int properties_left = 0;
-  std::optional<Finding> finding;
+  // Cases that were due and could not be run.
+  int left_out = 0;
+  // An absent feature for want of which cases were passed over.
+  std::string needs;
+  // One for each symptom.
+  std::vector<Finding> findings;
 };
 
 // The evidence for every rule, and the faults that are known so far.
@@ -33,6 +38,8 @@ class Ledger {
 
   // A rule already found broken, with this symptom, that accounts for `blame`. Empty if none.
   std::string_view explanation(const Blame& blame) const;
+  // Whether `blame` is accounted for, and shows no new way in which a rule is broken.
+  bool is_known(const Finding& finding);
   // Records that `finding` shows its rule to be broken.
   void establish(Finding finding);
   // Records which rule cannot be judged, if the fault of another accounts for `blame`.

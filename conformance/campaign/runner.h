@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -23,20 +24,23 @@ struct Campaign {
   Timing timing;
   std::set<std::string_view> rules;
   // Known failures. The search for one is not cut short, as it would then pass for stale.
-  std::set<std::string_view> expected;
+  // An empty symptom stands for all.
+  std::multimap<std::string_view, std::string> expected;
+  // Whether a slow property goes on once all its rules are broken, to find further symptoms.
+  bool every_symptom = false;
   std::uint64_t seed = 0;
   // Zero leaves it to each property.
   int cases = 0;
   // Run this instead of generated cases.
   std::optional<SavedCase> replay;
-  std::function<void(const Property&)> on_property = [](const Property&) {};
+  std::function<void(const Property&, int done, int due)> on_progress = [](const Property&, int, int) {};
 };
 
 struct PropertyRun {
   std::string_view name;
   int cases = 0;
   double seconds = 0;
-  // Cases for which its time ran out.
+  // Cases that were given up, as the subject kept falling silent.
   int left_out = 0;
 };
 

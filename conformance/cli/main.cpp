@@ -30,7 +30,7 @@ void complain(std::string_view problem) {
 
 // Replaces the last such line, on a terminal only.
 void show_progress(std::string_view text) {
-  if (isatty(STDERR_FILENO) != 0) tell(fmt::format("{:<30}\r", text));
+  if (isatty(STDERR_FILENO) != 0) tell(fmt::format("{:<50}\r", text));
 }
 
 // THREAD-1 needs a thousand sockets at each end. The subject inherits the limit.
@@ -45,7 +45,8 @@ Campaign plan_campaign(const Options& options, const KnownFailures& known) {
   Campaign campaign{{options.command, options.attach, options.database},
                     {options.time_scale},
                     select_rules(options.rules, options.excluded),
-                    known.rules(),
+                    known.entries(),
+                    !options.write_known_failures.empty() || !options.known_failures.empty(),
                     options.seed,
                     options.cases};
   if (!options.database.empty()) {
@@ -58,7 +59,14 @@ Campaign plan_campaign(const Options& options, const KnownFailures& known) {
       campaign.rules = {saved.rule->id};
     }
   }
-  campaign.on_property = [](const Property& property) { show_progress(fmt::format("{}...", property.name)); };
+  campaign.on_progress = [shown = Clock::now()](const Property& property, int done, int due) mutable {
+    // Off a terminal, only a run that is slow leaves lines behind.
+    const bool terminal = isatty(STDERR_FILENO) != 0;
+    if (since(shown) < (terminal ? Duration(100) : Duration(30'000))) return;
+    shown = Clock::now();
+    const auto text = fmt::format("{}: case {} of {}", property.name, done + 1, std::max(due, done + 1));
+    terminal ? show_progress(text) : tell(text + "\n");
+  };
   return campaign;
 }
 
@@ -83,9 +91,8 @@ std::string replay_command(const std::string& program, const Options& options, c
 }
 
 void save_cases(const std::string& program, const Options& options, Report& report) {
-  const auto save = [&](std::string_view rule, Finding& finding) {
-    const auto file = std::filesystem::path(options.save_folder) /
-                      fmt::format("{}.json", rule.empty() ? "in-flight" : rule);
+  const auto save = [&](std::string_view rule, Finding& finding, const std::string& name) {
+    const auto file = std::filesystem::path(options.save_folder) / (name + ".json");
     try {
       write_case(file, rule, finding);
       finding.file = file;
@@ -95,12 +102,14 @@ void save_cases(const std::string& program, const Options& options, Report& repo
     }
   };
   for (auto& result : report.rules) {
-    if (result.finding && result.verdict != Verdict::kKnownFailure) {
-      save(result.rule->id, *result.finding);
+    for (std::size_t nth = 0; nth < result.new_findings; ++nth) {
+      auto& finding = result.findings[nth];
+      save(result.rule->id, finding,
+           std::string(result.rule->id) + (nth == 0 ? "" : "-" + finding.symptom()));
     }
   }
   if (report.abort && report.abort->in_flight && !interrupted()) {
-    save("", *report.abort->in_flight);
+    save("", *report.abort->in_flight, "in-flight");
   }
 }
 

@@ -19,6 +19,9 @@ struct Blame {
   std::string_view otherwise = {};
   // Tells apart faults that break one rule in different ways.
   std::string_view symptom = {};
+  // A way of going wrong that `symptom` may explain in another rule, and that is still a fault of its own in
+  // this one.
+  std::string_view variant = {};
 
   // Makes `otherwise` one suspect among the others: if it is broken, that says nothing of them.
   void level() {
@@ -55,6 +58,8 @@ struct Outcome {
   bool timed_out = false;
   // It ended early for want of something that it assumes, so it shows nothing either way.
   bool passed_over = false;
+  // It was passed over because it uses this feature, which the adapter has declared absent.
+  std::string needs;
   std::vector<Row> rows;
 };
 

@@ -8,15 +8,13 @@
 #include <string_view>
 #include <vector>
 
-#include "conformance/base/json.h"
-#include "conformance/engine/random.h"
+#include "conformance/engine/case_generator.h"
+#include "conformance/engine/draw.h"
 
 namespace eleventh::conformance {
 
 class Trial;
 
-// One generated input. It holds all that its run depends on, so a saved one can be replayed.
-using Case = json::object;
 using RuleIds = std::vector<std::string_view>;
 
 enum class Level : std::uint8_t { kMust, kShould };
@@ -39,13 +37,16 @@ struct Property {
   // The rules that it exercises. It runs if the user selected one of them.
   RuleIds rules;
   int cases = 0;
-  Case (*generate)(Random&) = nullptr;
+  CaseGenerator generator;
   void (*run)(const Case&, Trial&) = nullptr;
+  // For a generator that is not stateful. Cuts in a case reach smaller ones than cuts in its draws do.
   std::vector<Case> (*shrink)(const Case&) = shrink_anywhere;
   // It never waits on the clock, so `--cases` may raise its count as well as lower it.
   bool fast = false;
   // It starts subjects of its own, which `--attach` cannot do.
   bool launches = false;
+  // It needs something of the subject that no rule demands, so a case that cannot be played is no gap.
+  bool may_be_impossible = false;
 };
 
 struct Profile {

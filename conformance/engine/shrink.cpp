@@ -1,13 +1,11 @@
 #include "conformance/engine/shrink.h"
 
-#include <rapidcheck/Random.h>
 #include <rapidcheck/Shrinkable.h>
 #include <rapidcheck/seq/Create.h>
 #include <rapidcheck/shrinkable/Create.h>
 #include <rapidcheck/shrinkable/Operations.h>
 
 #include <algorithm>
-#include <numeric>
 #include <set>
 #include <utility>
 
@@ -77,18 +75,23 @@ std::vector<json::value> shorter_lists(const json::array& list) {
 
 std::vector<Case> shrink_anywhere(const Case& input) { return variants(input, simpler_values); }
 
-Case generate_case(const Property& property, std::uint64_t seed, int index, int count) {
-  const auto name =
-      std::accumulate(property.name.begin(), property.name.end(), std::uint64_t{0},
-                      [](std::uint64_t hash, unsigned char letter) { return hash * 131 + letter; });
-  rc::Random source({seed, name, static_cast<std::uint64_t>(index), 0});
+GeneratedCase generate_case(const Property& property, std::uint64_t seed, int index, int count) {
   const int period = std::min(count, 100);
-  Random random(source.next(), (index % period + 1) * 100 / period);
-  return property.generate(random);
+  return property.generator.generate(seed, property.name, index, (index % period + 1) * 100 / period);
 }
 
-void minimise(const Property& property, const Case& input,
-              const std::function<bool(const Case&)>& still_fails) {
+void minimise(const Property& property, const GeneratedCase& generated,
+              const std::function<bool(const Case&)>& still_fails, const std::function<bool()>& out_of_time) {
+  const Case& input = generated.input;
+  if (property.generator.is_stateful()) {
+    if (!generated.shrinkable) return;
+    // Several shrinks of a draw can give one case.
+    std::set<std::string> tried{to_text(input)};
+    rc::shrinkable::findLocalMin(*generated.shrinkable, [&](const Case& variant) {
+      return !out_of_time() && tried.insert(to_text(variant)).second && still_fails(variant);
+    });
+    return;
+  }
   // After a success the search goes on from the same place, and comes to the variants before it last. They
   // have just been tried in nearly the same form.
   constexpr std::size_t kBoldest = 24;  // The first variants cut the most, so among them it starts again.
@@ -100,7 +103,7 @@ void minimise(const Property& property, const Case& input,
     return rc::seq::fromContainer(std::move(smaller));
   };
   rc::shrinkable::findLocalMin(rc::shrinkable::shrinkRecur(input, shrinks), [&](const Case& variant) {
-    const bool fails = still_fails(variant);
+    const bool fails = !out_of_time() && still_fails(variant);
     place += fails ? 0 : 1;
     return fails;
   });

@@ -19,10 +19,10 @@ std::vector<Case> variants(const Case& input, const Replacements& replacements);
 std::vector<json::value> shorter_lists(const json::array& list);
 
 // Case number `index` of `count`. It depends on nothing but the arguments.
-Case generate_case(const Property& property, std::uint64_t seed, int index, int count);
+GeneratedCase generate_case(const Property& property, std::uint64_t seed, int index, int count);
 
-// Shrinks `input` for as long as a variant `still_fails`.
-void minimise(const Property& property, const Case& input,
-              const std::function<bool(const Case&)>& still_fails);
+// Shrinks a case for as long as a variant `still_fails`.
+void minimise(const Property& property, const GeneratedCase& generated,
+              const std::function<bool(const Case&)>& still_fails, const std::function<bool()>& out_of_time);
 
 }  // namespace eleventh::conformance

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "conformance/base/interrupt.h"
+#include "conformance/engine/features.h"
 
 namespace eleventh::conformance {
 namespace {
@@ -13,16 +14,22 @@ struct CaseEnded : std::exception {};
 
 }  // namespace
 
-Outcome Trial::run(const Property& property, const Case& input, Lab& lab, Duration patience) {
-  lab.begin_case(property, input);
-  Trial trial(lab, patience);
+Outcome Trial::run(const Property& property, const Case& input, Environment& environment, Duration patience) {
+  environment.begin_case(property, input);
+  Trial trial(environment, patience);
   try {
     property.run(input, trial);
   } catch (const CaseEnded&) {
-    lab.check_alive();
+    environment.check_alive();
     trial.outcome_.passed_over = trial.outcome_.violations.empty();
   }
   return std::move(trial.outcome_);
+}
+
+json::object Trial::without_absent_features(json::object app) {
+  json::value rest(std::move(app));
+  for (const auto& feature : environment_.hello().absent) remove_feature(rest, feature);
+  return std::move(rest.get_object());
 }
 
 bool Trial::eventually(const std::function<bool()>& holds) {

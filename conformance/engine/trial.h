@@ -1,11 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
 
-#include "conformance/engine/lab.h"
+#include "conformance/engine/environment.h"
 #include "conformance/engine/outcome.h"
 
 namespace eleventh::conformance {
@@ -17,12 +18,18 @@ namespace eleventh::conformance {
 //     trial.exercised("POOL-1");
 class Trial {
  public:
-  // Runs `input` against the lab's subject. Throws NoJudgement if the subject is lost.
-  static Outcome run(const Property& property, const Case& input, Lab& lab, Duration patience);
+  // Runs `input` against the environment's subject. Throws NoJudgement if the subject is lost.
+  static Outcome run(const Property& property, const Case& input, Environment& environment,
+                     Duration patience);
 
-  Lab& lab() { return lab_; }
-  const Timing& timing() const { return lab_.timing(); }
-  bool declares(std::string_view profile) { return lab_.hello().declares(profile); }
+  Environment& environment() { return environment_; }
+  const Timing& timing() const { return environment_.timing(); }
+  bool declares(std::string_view profile) { return environment_.hello().declares(profile); }
+  bool lacks(std::string_view feature) {
+    return std::ranges::count(environment_.hello().absent, feature) > 0;
+  }
+  // An app or a case without the features that the adapter has declared absent.
+  json::object without_absent_features(json::object app);
 
   // How long to wait for what a rule promises. Whoever waits that long in vain calls timed_out().
   Duration patience() const { return patience_; }
@@ -43,9 +50,9 @@ class Trial {
   Outcome& outcome() { return outcome_; }
 
  private:
-  Trial(Lab& lab, Duration patience) : lab_(lab), patience_(patience) {}
+  Trial(Environment& environment, Duration patience) : environment_(environment), patience_(patience) {}
 
-  Lab& lab_;
+  Environment& environment_;
   Duration patience_;
   Outcome outcome_;
 };

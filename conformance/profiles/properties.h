@@ -20,6 +20,7 @@ Properties cap_properties();       // The lock, the thread manager and the semap
 namespace pool {
 Properties exhaustion_properties();
 Properties recovery_properties();
+Properties borrower_properties();
 Properties transaction_properties();
 }  // namespace pool
 
@@ -34,10 +35,15 @@ Properties clock_properties();
 Properties heartbeat_properties();
 }  // namespace scheduler
 
+namespace shutdown {
+Properties part_properties();
+Properties in_flight_properties();
+Properties phase_properties();
+}  // namespace shutdown
+
 Properties sse_properties();
 Properties websocket_properties();
 Properties lazy_properties();
-Properties shutdown_properties();
 Properties reload_properties();
 
 inline Properties joined(std::initializer_list<Properties> groups) {
@@ -50,6 +56,11 @@ inline Properties joined(std::initializer_list<Properties> groups) {
 
 inline Property launching(Property property) {
   property.launches = true;
+  return property;
+}
+
+inline Property if_possible(Property property) {
+  property.may_be_impossible = true;
   return property;
 }
 

@@ -29,7 +29,8 @@ std::string html_case(const Finding& finding) {
 
 std::string html_row(const RuleResult& result) {
   const auto& rule = *result.rule;
-  const auto id = result.finding ? fmt::format(R"(<a href="#{0}">{0}</a>)", rule.id) : std::string(rule.id);
+  const auto id =
+      !result.findings.empty() ? fmt::format(R"(<a href="#{0}">{0}</a>)", rule.id) : std::string(rule.id);
   return fmt::format(R"(<tr><td>{0}<td>{1}<td>{2}<td class="{3}">{3}<td>{4}<td>{5} <small>{6}{7}</small>)"
                      "\n",
                      id, result.profile->name, name_of(rule.level), name_of(result.verdict), result.cases,
@@ -54,12 +55,14 @@ std::string to_html(const Report& report) {
         report.abort->in_flight ? "<h2>The case in flight</h2>" + html_case(*report.abort->in_flight) : "";
   }
   for (const auto& result : report.rules) {
-    if (result.finding) {
-      html +=
-          fmt::format(R"(<h2 id="{0}"><span class="{1}">{1}</span> {0}</h2><p>{2} <small>{3}</small><p>{4})",
-                      result.rule->id, name_of(result.verdict), escaped(result.rule->text),
-                      escaped(result.rule->reason), escaped(printable(result.finding->violation.message)));
-      html += html_case(*result.finding);
+    if (!result.findings.empty()) {
+      html += fmt::format(R"(<h2 id="{0}"><span class="{1}">{1}</span> {0}</h2><p>{2} <small>{3}</small>)",
+                          result.rule->id, name_of(result.verdict), escaped(result.rule->text),
+                          escaped(result.rule->reason));
+    }
+    for (const auto& finding : result.findings) {
+      html += fmt::format("<p><b>{}</b>: {}{}", finding.symptom(),
+                          escaped(printable(finding.violation.message)), html_case(finding));
     }
   }
   html += "<h2>Rules</h2><table><tr><th>Id<th>Profile<th>Level<th>Verdict<th>Cases<th>Rule\n";

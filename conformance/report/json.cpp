@@ -1,3 +1,5 @@
+#include <span>
+
 #include "conformance/base/text.h"
 #include "conformance/report/explain.h"
 #include "conformance/report/report.h"
@@ -18,6 +20,7 @@ json::object describe(const Finding& finding) {
     observed.emplace_back(printable(row.observed));
   }
   return {{"property", finding.property->name},
+          {"symptom", finding.symptom()},
           {"message", printable(finding.violation.message)},
           {"steps", count_steps(finding.app)},
           {"app", array_of_lines(pseudo_code(finding.app))},
@@ -39,8 +42,10 @@ json::object describe(const RuleResult& result) {
   if (!result.note.empty()) {
     made["note"] = result.note;
   }
-  if (result.finding) {
-    made["counterexample"] = describe(*result.finding);
+  if (!result.findings.empty()) {
+    made["counterexample"] = describe(result.findings.front());
+    auto& further = made["further_counterexamples"].emplace_array();
+    for (const auto& finding : std::span(result.findings).subspan(1)) further.emplace_back(describe(finding));
   }
   return made;
 }

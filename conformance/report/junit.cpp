@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 
 #include "conformance/base/text.h"
@@ -28,9 +29,12 @@ std::string to_junit(const Report& report) {
   };
   for (const auto& result : report.rules) {
     const auto verdict = result.verdict;
-    const auto message = fmt::format("{}: {}", name_of(verdict),
-                                     result.finding ? result.finding->violation.message : result.note);
-    const auto lines = result.finding ? explain(*result.finding) : std::vector<std::string>();
+    const auto message =
+        fmt::format("{}: {}", name_of(verdict),
+                    result.findings.empty() ? result.note : result.findings.front().violation.message);
+    std::vector<std::string> lines;
+    for (const auto& finding : result.findings)
+      std::ranges::copy(explain(finding), std::back_inserter(lines));
     if (verdict == Verdict::kWarn) {
       add(result.profile->name, result.rule->id, "",
           fmt::format("<system-out>{}\n{}</system-out>", escaped(printable(message)), escaped(lines)));

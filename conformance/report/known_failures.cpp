@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/trim.hpp>
 
 #include "conformance/base/errors.h"
@@ -28,33 +29,42 @@ KnownFailures::KnownFailures(const std::filesystem::path& path) {
       }
       has_heading_ = true;
     }
-    const auto id = boost::trim_copy(line.substr(0, line.find('#')));
-    const auto* rule = find_rule(upper_case(id));
-    if (rule == nullptr && !id.empty()) {
-      throw UsageError(
-          fmt::format("{}: {} is not the id of a rule; write one id a line, and `#` before a comment", where,
-                      excerpt(id)));
+    const auto entry = boost::trim_copy(line.substr(0, line.find('#')));
+    const auto id = entry.substr(0, entry.find(':'));
+    const auto symptom =
+        boost::to_lower_copy(boost::trim_copy(entry.substr(std::min(entry.size(), id.size() + 1))));
+    const auto* rule = find_rule(upper_case(boost::trim_copy(id)));
+    if (rule == nullptr && !entry.empty()) {
+      throw UsageError(fmt::format(
+          "{}: {} is not the id of a rule; write one ID or ID:SYMPTOM a line, and `#` before a comment",
+          where, excerpt(id)));
     }
-    lines_.push_back({rule, line});
+    lines_.push_back({rule, symptom, line});
   }
 }
 
-std::set<std::string_view> KnownFailures::rules() const {
-  std::set<std::string_view> ids;
+std::multimap<std::string_view, std::string> KnownFailures::entries() const {
+  std::multimap<std::string_view, std::string> found;
   for (const auto& line : lines_) {
-    if (line.rule != nullptr) ids.insert(line.rule->id);
+    if (line.rule != nullptr) found.emplace(line.rule->id, line.symptom);
   }
-  return ids;
+  return found;
 }
 
 void KnownFailures::update(const Report& report) {
   for (const auto& result : report.rules) {
-    const auto lists_it = [&](const Line& line) { return line.rule == result.rule; };
     if (result.verdict == Verdict::kPass) {
-      std::erase_if(lines_, lists_it);
-    } else if (result.finding && std::ranges::none_of(lines_, lists_it)) {
-      lines_.push_back({result.rule, fmt::format("{:<8} # {}", result.rule->id,
-                                                 printable(result.finding->violation.message))});
+      std::erase_if(lines_, [&](const Line& line) { return line.rule == result.rule; });
+    }
+    for (const auto& finding : result.findings) {
+      const auto symptom = finding.symptom();
+      const auto lists_it = [&](const Line& line) {
+        return line.rule == result.rule && (line.symptom.empty() || line.symptom == symptom);
+      };
+      if (std::ranges::any_of(lines_, lists_it)) continue;
+      lines_.push_back({result.rule, symptom,
+                        fmt::format("{:<18} # {}", fmt::format("{}:{}", result.rule->id, symptom),
+                                    printable(finding.violation.message))});
     }
   }
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <filesystem>
-#include <set>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,14 +10,15 @@
 
 namespace eleventh::conformance {
 
-// A user's file of the rules that a subject is known to break: one id a line, and `#` before a comment.
+// A user's file of the ways in which a subject is known to break rules: one ID:SYMPTOM a line, or a bare id
+// for every symptom, and `#` before a comment.
 class KnownFailures {
  public:
   KnownFailures() = default;
   // Throws UsageError, naming the file and what is wrong with it.
   explicit KnownFailures(const std::filesystem::path& path);
 
-  std::set<std::string_view> rules() const;
+  std::multimap<std::string_view, std::string> entries() const;
   // Adds what `report` found broken and drops what it found to hold. Every other line stays as it is.
   void update(const Report& report);
   void write(const std::filesystem::path& path) const;
@@ -25,6 +26,7 @@ class KnownFailures {
  private:
   struct Line {
     const Rule* rule;  // Null for a comment or a blank line.
+    std::string symptom;
     std::string text;
   };
 

@@ -18,32 +18,33 @@ std::string_view obstacle(const Profile& profile, const Evidence& evidence, Ledg
     return evidence.hidden_by;
   }
   const auto broken = std::ranges::find_if(
-      profile.rules, [&](const Rule& rule) { return ledger[rule.id].finding.has_value(); });
+      profile.rules, [&](const Rule& rule) { return !ledger[rule.id].findings.empty(); });
   return broken != profile.rules.end() ? broken->id : "";
 }
 
-std::string shortfall(const std::vector<PropertyRun>& properties) {
-  int run = 0;
-  int left_out = 0;
-  for (const auto& property : properties) {
-    run += property.cases;
-    left_out += property.left_out;
-  }
-  return left_out == 0 ? ""
-                       : fmt::format(
-                             " Time ran out after {} of {} cases, so a rare fault may have been missed; "
-                             "raise --time-scale to run them all.",
-                             run, run + left_out);
+bool is_listed(const Campaign& campaign, const Finding& finding) {
+  const auto [first, last] = campaign.expected.equal_range(finding.rule());
+  return std::any_of(first, last, [&](const auto& entry) {
+    return entry.second.empty() || entry.second == finding.symptom();
+  });
 }
 
 void decide(RuleResult& result, const Campaign& campaign, Results& results, bool strict) {
   const bool known = campaign.expected.contains(result.rule->id);
   const auto& evidence = results.ledger[result.rule->id];
   result.cases = evidence.cases;
-  result.finding = evidence.finding;
-  if (evidence.finding) {
+  result.findings = evidence.findings;
+  const auto listed = std::ranges::stable_partition(
+      result.findings, [&](const Finding& finding) { return !is_listed(campaign, finding); });
+  result.new_findings = result.findings.size() - listed.size();
+  if (!result.findings.empty()) {
     const bool fails = result.rule->level == Level::kMust || strict;
-    result.verdict = known ? Verdict::kKnownFailure : fails ? Verdict::kFail : Verdict::kWarn;
+    result.verdict = result.new_findings == 0 ? Verdict::kKnownFailure
+                     : fails                  ? Verdict::kFail
+                                              : Verdict::kWarn;
+  } else if (evidence.cases == 0 && !evidence.needs.empty()) {
+    result.verdict = Verdict::kUnsupported;
+    result.note = fmt::format("the subject has no `{}`", evidence.needs);
   } else if (!evidence.unsupported.empty()) {
     result.verdict = Verdict::kUnsupported;
     result.note = evidence.unsupported;
@@ -56,6 +57,9 @@ void decide(RuleResult& result, const Campaign& campaign, Results& results, bool
     result.excused = campaign.rules.contains(other);
   } else if (evidence.cases == 0) {
     result.note = "no case exercised it";
+  } else if (evidence.left_out > 0) {
+    result.note =
+        fmt::format("{} cases were given up, as the subject kept falling silent", evidence.left_out);
   } else {
     result.verdict = Verdict::kPass;
     result.stale = known;
@@ -120,7 +124,7 @@ std::string Report::headline() const {
   const auto broken = list("Broken", with(Verdict::kFail));
   const auto known = list("Known failures", with(Verdict::kKnownFailure));
   const auto details = broken + list("Stale known failures", std::mem_fn(&RuleResult::stale)) +
-                       list("Warnings", with(Verdict::kWarn)) + known + shortfall(properties);
+                       list("Warnings", with(Verdict::kWarn)) + known;
   switch (exit_status()) {
     case 0:
       return (known.empty() ? "Conforms." : "No new failure.") + details;

@@ -24,7 +24,9 @@ struct RuleResult {
   bool excused = false;
   // Why the verdict is what it is, where that is not plain.
   std::string note;
-  std::optional<Finding> finding;
+  // One for each symptom. Those that are no known failure come first.
+  std::vector<Finding> findings;
+  std::size_t new_findings = 0;
 };
 
 struct Report {

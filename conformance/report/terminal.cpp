@@ -34,15 +34,15 @@ class Page {
   std::string text_;
 };
 
-void add_finding(Page& page, const RuleResult& result) {
+void add_finding(Page& page, const RuleResult& result, const Finding& finding, Verdict verdict) {
   const auto& rule = *result.rule;
-  page.line(fmt::format(
-      "{} ({}{}): {}",
-      page.paint(result.verdict, fmt::format("{} {}", upper_case(name_of(result.verdict)), rule.id)),
-      name_of(rule.level), rule.self_reported ? ", self-reported" : "", rule.text));
-  page.indented({fmt::format("Why it matters: {}", rule.reason),
-                 "What happened: " + printable(result.finding->violation.message), ""});
-  page.indented(explain(*result.finding));
+  page.line(fmt::format("{} ({}{}): {}",
+                        page.paint(verdict, fmt::format("{} {}", upper_case(name_of(verdict)), rule.id)),
+                        name_of(rule.level), rule.self_reported ? ", self-reported" : "", rule.text));
+  page.indented(
+      {fmt::format("Why it matters: {}", rule.reason),
+       fmt::format("What happened ({}): {}", finding.symptom(), printable(finding.violation.message)), ""});
+  page.indented(explain(finding));
   page.line();
 }
 
@@ -67,7 +67,8 @@ void add_profile(Page& page, const Report& report, const Profile& profile, bool 
       continue;
     }
     ++counts[result.verdict];
-    const bool expected = result.verdict == Verdict::kUnsupported || (report.abort && !result.finding);
+    const bool expected =
+        result.verdict == Verdict::kUnsupported || (report.abort && result.findings.empty());
     if (verbose || (!result.note.empty() && !expected)) {
       details.push_back(
           fmt::format("{:<9} {} {:>6} cases{}{}", result.rule->id,
@@ -92,8 +93,9 @@ void add_profile(Page& page, const Report& report, const Profile& profile, bool 
 std::string to_terminal(const Report& report, bool colour, bool verbose) {
   Page page(colour);
   for (const auto& result : report.rules) {
-    if (result.finding && (verbose || result.verdict != Verdict::kKnownFailure)) {
-      add_finding(page, result);
+    for (std::size_t nth = 0; nth < (verbose ? result.findings.size() : result.new_findings); ++nth) {
+      add_finding(page, result, result.findings[nth],
+                  nth < result.new_findings ? result.verdict : Verdict::kKnownFailure);
     }
   }
   if (report.abort) {

@@ -36,7 +36,6 @@ class Control::Connection {
       cork(false);
       cork(true);
       acknowledge_promptly(socket_);
-      readable_soon(socket_);
       return true;
     };
     client_.set_connection_timeout(limit);

@@ -91,9 +91,11 @@ int Database::connections(const std::string& application_name, const std::string
           .size());
 }
 
-void Database::terminate(const std::string& application_name) {
+void Database::terminate(const std::string& application_name, const std::string& condition) {
   const auto pids = query(
-      "SELECT coalesce(array_agg(pid), '{}') FROM pg_stat_activity WHERE starts_with(application_name, $1)",
+      "SELECT coalesce(array_agg(pid), '{}') FROM pg_stat_activity WHERE starts_with(application_name, $1) "
+      "AND " +
+          condition,
       {application_name});
   const auto started = Clock::now();
   while (!query("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid = ANY($1)", pids).empty()) {

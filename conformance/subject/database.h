@@ -41,8 +41,9 @@ class Database {
   std::vector<std::string> query(const std::string& statement, const std::vector<std::string>& values = {});
   // How many connections have this application_name and meet `condition` in pg_stat_activity.
   int connections(const std::string& application_name, const std::string& condition = "true");
-  // Ends every connection whose application_name begins like this, and waits until it has gone.
-  void terminate(const std::string& application_name);
+  // Ends every connection whose application_name begins like this and that meets `condition`, and waits until
+  // it has gone.
+  void terminate(const std::string& application_name, const std::string& condition = "true");
 
  private:
   std::unique_ptr<launch::ThrowawayPostgres> throwaway_;

@@ -112,6 +112,13 @@ Hello parse_hello(const json::object& message) {
   for (const auto& profile : profiles->get_array()) {
     hello.profiles.emplace_back(profile.get_string());
   }
+  if (const auto* absent = message.if_contains("absent"); absent != nullptr && !absent->is_null()) {
+    if (!absent->is_array() || !std::ranges::all_of(absent->get_array(), &json::value::is_string)) {
+      refuse("`absent` must be a list of names", message);
+    }
+    for (const auto& feature : absent->get_array())
+      hello.absent.push_back(printable(feature.get_string(), 100));
+  }
   if (!hello.declares("core")) {
     refuse("`profiles` must include core", message);
   }

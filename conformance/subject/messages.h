@@ -21,6 +21,8 @@ struct Hello {
   int port = 0;
   std::string name;
   std::vector<std::string> profiles;
+  // Features of those profiles that the framework lacks.
+  std::vector<std::string> absent;
 
   bool declares(std::string_view profile) const;
 };

@@ -1,104 +1,105 @@
 #include "conformance/subject/socket.h"
 
-#include <netdb.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
-#include <poll.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
 #include <array>
-#include <cerrno>
-#include <memory>
-#include <utility>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/write.hpp>
+#include <optional>
 
 #include "conformance/base/errors.h"
 #include "conformance/base/interrupt.h"
 
 namespace eleventh::conformance {
+namespace {
 
-bool readable_soon(int descriptor) {
-  // A slow subject or a busy machine makes spinning a waste, so after a few misses it is only tried now and
-  // then.
-  thread_local unsigned misses = 0;
-  ++misses;
-  if (misses > 4 && misses % 64 != 0) return false;
-  const auto give_up = Clock::now() + std::chrono::microseconds(150);
-  pollfd watched{descriptor, POLLIN, 0};
-  while (poll(&watched, 1, 0) <= 0) {
-    if (Clock::now() > give_up) return false;
-  }
-  misses = 0;
-  return true;
+namespace asio = boost::asio;
+using asio::ip::tcp;
+using boost::system::error_code;
+
+asio::io_context& context() {
+  static asio::io_context instance(1);
+  return instance;
 }
+
+// Runs the operation that `start` begins on `socket`. Nothing if `limit` passed first.
+template <typename Start>
+std::optional<error_code> within(Duration limit, tcp::socket& socket, const Start& start) {
+  std::optional<error_code> outcome;
+  start([&](const error_code& error) { outcome = error; });
+  context().restart();
+  context().poll();
+  if (!outcome) context().run_for(limit);
+  if (outcome) return outcome;
+  socket.cancel();
+  context().run();
+  return outcome == asio::error::operation_aborted ? std::nullopt : outcome;
+}
+
+}  // namespace
+
+struct Socket::Stream : tcp::socket {
+  Stream() : tcp::socket(context()) {}
+};
 
 void acknowledge_promptly(int descriptor) {
   const int on = 1;
   setsockopt(descriptor, IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
 }
 
-Socket::Socket(const Address& address, Duration limit) {
-  addrinfo hints{};
-  hints.ai_socktype = SOCK_STREAM;
-  addrinfo* found = nullptr;
-  if (getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &found) != 0) {
-    throw NoJudgement("cannot resolve " + address.host);
+Socket::Socket(const Address& address, Duration limit) : stream_(std::make_unique<Stream>()) {
+  error_code error;
+  const auto found = tcp::resolver(context()).resolve(address.host, std::to_string(address.port),
+                                                      tcp::resolver::numeric_service, error);
+  if (error) throw NoJudgement("cannot resolve " + address.host);
+  for (const auto& entry : found) {
+    error = within(limit, *stream_, [&](auto done) {
+              stream_->async_connect(entry.endpoint(), done);
+            }).value_or(asio::error::timed_out);
+    if (!error) break;
+    close(/*reset=*/true);
   }
-  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owned(found, freeaddrinfo);
-  const timeval timeout{limit.count() / 1000, limit.count() % 1000 * 1000};
-  const int on = 1;
-  for (; found != nullptr && !open(); found = found->ai_next) {
-    descriptor_ = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (descriptor_ < 0 && (errno == EMFILE || errno == ENFILE)) {
-      throw NoJudgement("the suite is out of file descriptors; raise `ulimit -n` to 2,048");
-    }
-    setsockopt(descriptor_, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
-    setsockopt(descriptor_, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-    if (connect(descriptor_, found->ai_addr, found->ai_addrlen) != 0) {
-      const bool out_of_ports = errno == EADDRNOTAVAIL && found->ai_next == nullptr;
-      close(/*reset=*/true);
-      if (out_of_ports) {
-        throw NoJudgement("the suite is out of local ports");
-      }
-    }
-  }
+  if (error == asio::error::no_descriptors)
+    throw NoJudgement("the suite is out of file descriptors; raise `ulimit -n` to 2,048");
+  if (error == boost::system::errc::address_not_available)
+    throw NoJudgement("the suite is out of local ports");
+  std::ignore = stream_->set_option(tcp::no_delay(true), error);
 }
+
+Socket::~Socket() { close(/*reset=*/true); }
+
+bool Socket::open() const { return stream_->is_open(); }
 
 void Socket::write(std::string_view bytes) const {
-  send(descriptor_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
-  acknowledge_promptly(descriptor_);
+  error_code ignored;
+  asio::write(*stream_, asio::buffer(bytes), ignored);
+  acknowledge_promptly(stream_->native_handle());
 }
 
-void Socket::finish_writing() const { shutdown(descriptor_, SHUT_WR); }
+void Socket::finish_writing() const {
+  error_code ignored;
+  std::ignore = stream_->shutdown(tcp::socket::shutdown_send, ignored);
+}
 
 bool Socket::readable(Duration wait) const {
-  pollfd watched{descriptor_, POLLIN, 0};
-  const bool ready = open() && ((wait.count() > 0 && readable_soon(descriptor_)) ||
-                                poll(&watched, 1, static_cast<int>(wait.count())) > 0);
+  const bool ready =
+      open() && within(wait, *stream_, [&](auto done) { stream_->async_wait(tcp::socket::wait_read, done); });
   stop_if_interrupted();
   return ready;
 }
 
 bool Socket::read(std::string& into, Duration wait) {
-  if (!readable(wait)) {
-    return false;
-  }
-  std::array<char, 65536> buffer;  // NOLINT(*-member-init): recv fills what is used.
-  const auto size = recv(descriptor_, buffer.data(), buffer.size(), 0);
-  if (size > 0) {
-    into.append(buffer.data(), static_cast<std::size_t>(size));
-  } else {
-    close(/*reset=*/true);
-  }
+  if (!readable(wait)) return false;
+  std::array<char, 65536> buffer;  // NOLINT(*-member-init): the read fills what is used.
+  error_code error;
+  into.append(buffer.data(), stream_->read_some(asio::buffer(buffer), error));
+  if (error) close(/*reset=*/true);
   return true;
 }
 
 void Socket::close(bool reset) {
-  if (open()) {
-    const linger how{reset ? 1 : 0, 0};
-    setsockopt(descriptor_, SOL_SOCKET, SO_LINGER, &how, sizeof how);
-    ::close(std::exchange(descriptor_, -1));
-  }
+  error_code ignored;
+  std::ignore = stream_->set_option(tcp::socket::linger(reset, 0), ignored);
+  std::ignore = stream_->close(ignored);
 }
 
 }  // namespace eleventh::conformance

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -12,26 +13,22 @@ struct Address {
   int port = 0;
 };
 
-// Whether `descriptor` becomes readable within a fraction of a millisecond. It spins, since a quick subject
-// answers in less time than a sleeping core takes to wake.
-bool readable_soon(int descriptor);
-
 // Call after sending. A server without TCP_NODELAY holds its body back until its head is acknowledged, which
 // would otherwise take 40 ms for every reply.
 void acknowledge_promptly(int descriptor);
 
 // A client's TCP connection, byte for byte. It is reset when destroyed, which spares the ports
-// that thousands of cases a second would leave in TIME_WAIT.
+// that thousands of cases a second would leave in TIME_WAIT. All are for one thread.
 class Socket {
  public:
   // Closed from the start if the server cannot be reached within `limit`. Throws NoJudgement if
   // the suite itself is out of descriptors or ports.
   Socket(const Address& address, Duration limit);
-  ~Socket() { close(/*reset=*/true); }
+  ~Socket();
   Socket(const Socket&) = delete;
   Socket& operator=(const Socket&) = delete;
 
-  bool open() const { return descriptor_ >= 0; }
+  bool open() const;
   // A failure shows as the end of the connection at the next read.
   void write(std::string_view bytes) const;
   void finish_writing() const;
@@ -41,7 +38,8 @@ class Socket {
   void close(bool reset);
 
  private:
-  int descriptor_ = -1;
+  struct Stream;
+  std::unique_ptr<Stream> stream_;
 };
 
 }  // namespace eleventh::conformance

@@ -67,6 +67,8 @@ std::string Subject::exchange(std::string_view verb, std::string_view message) {
 
 void Subject::signal(int number) { kill(-process_->pid(), number); }
 
+bool Subject::exits_within(Duration limit) { return process_->wait(limit).has_value(); }
+
 std::vector<std::string> Subject::last_words() {
   constexpr std::size_t kTail = 4000;
   std::vector<std::string> words;

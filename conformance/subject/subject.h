@@ -38,6 +38,7 @@ class Subject {
 
   // Signals the process group of a subject that was started.
   void signal(int number);
+  bool exits_within(Duration limit);
   // Its exit status, if it has one, and the end of what it printed.
   std::vector<std::string> last_words();
 

@@ -13,10 +13,17 @@ class Files(InScratchFolder):
         self.write("known", "# Until the next release:\nPOOL-8 # ours\n\nHOOK-1\n")
         self.suite("--write-known-failures", "known", *run, *faulty, status=1)
         self.assertRegex((self.folder / "known").read_text(),
-                         r"^.*format 1\n# Until the next release:\nPOOL-8 # ours\n\nHOOK-2 .*\n$")
+                         r"^.*format 1\n# Until the next release:\nPOOL-8 # ours\n\nHOOK-2:order .*\n$")
         report = self.report("--known-failures", "known", *run, *faulty, status=0)
         self.assertEqual(report["HOOK-2"]["verdict"], "known_failure")
         self.assertTrue(self.report("--known-failures", "known", *run, *PYTHON, status=1)["HOOK-2"]["stale"])
+
+    def test_a_known_symptom_hides_no_other_and_a_bare_id_hides_all(self):
+        run = ["--rule", "HOOK-2", *QUICK, "--", *mutant("patch-skips-the-guards")]
+        report = self.report("--known-failures", self.write("known", "HOOK-2:order\n"), *run, status=1)
+        self.assertEqual(report["HOOK-2"]["counterexample"]["symptom"], "skipped")
+        for entries in ["HOOK-2\n", "hook-2 : Order\nHOOK-2:skipped # both\n"]:
+            self.suite("--known-failures", self.write("known", entries), *run, status=0)
 
     def test_a_saved_case_as_people_save_it(self):
         saved = (ROOT / "fixtures/cases/before-hooks-inside-out.json").read_text().replace("b5", "größe☃")

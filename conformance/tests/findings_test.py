@@ -37,6 +37,13 @@ class Findings(InScratchFolder):
         report = self.report("--replay", "case", "--", *mutant("pool-one-too-many"), status=3)
         self.assertEqual(report["POOL-6"]["verdict"], "inconclusive")
 
+    def test_what_needs_an_absent_feature_is_unsupported(self):
+        subject = mutant("has-no-close-tasks-or-on-complete")
+        report = self.report("--rule", "core", *QUICK, "--", *subject, status=0)
+        self.assertEqual({rule["id"] for rule in report["rules"] if rule["verdict"] != "pass"},
+                         {"HOOK-5", "CLOSE-1", "CLOSE-2", "CLOSE-3"})
+        self.assertEqual(report["HOOK-5"]["verdict"], "unsupported")
+
     def test_a_should_warns_unless_strict(self):
         run = ["--rule", "HOOK-6", *QUICK, "--", *mutant("after-hooks-as-a-stack")]
         self.assertEqual(self.report(*run, status=0)["HOOK-6"]["verdict"], "warn")

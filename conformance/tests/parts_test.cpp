@@ -33,7 +33,9 @@ TEST(Shrinking, EndsForEveryPropertyEvenIfEveryVariantFails) {
   for (const auto& profile : profiles()) {
     for (const auto& property : profile.properties) {
       int steps = 0;
-      minimise(property, generate_case(property, 1, 0, 1), [&](const Case&) { return ++steps < 1000; });
+      minimise(
+          property, generate_case(property, 1, 0, 1), [&](const Case&) { return ++steps < 1000; },
+          [] { return false; });
       EXPECT_LT(steps, 1000) << property.name;
     }
   }

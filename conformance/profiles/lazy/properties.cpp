@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "conformance/base/text.h"
-#include "conformance/engine/scene.h"
+#include "conformance/engine/deployment.h"
 #include "conformance/profiles/properties.h"
 
 namespace eleventh::conformance {
@@ -41,18 +41,18 @@ struct Move {
   std::string result;
 };
 
-Case generate(Random& random) {
+Case generate() {
   Objects values;
-  for (int left = random.sized(3, 8); left > 0; --left) {
-    values.push_back({{"batch", random.between(1, 3)}, {"key", random.between(1, 9)}});
+  for (int left = draw::sized(3, 8); left > 0; --left) {
+    values.push_back({{"batch", draw::between(1, 3)}, {"key", draw::between(1, 9)}});
   }
-  const auto any_value = [&] { return random.between(1, static_cast<int>(values.size())); };
+  const auto any_value = [&] { return draw::between(1, static_cast<int>(values.size())); };
   Objects moves;
-  for (int left = random.sized(3, 12); left > 0; --left) {
+  for (int left = draw::sized(3, 12); left > 0; --left) {
     const std::string_view verb =
-        random.pick({"read_lazy", "read_lazy", "read_lazy", "write_lazy", "prefetch"});
+        draw::pick({"read_lazy", "read_lazy", "read_lazy", "write_lazy", "prefetch"});
     json::array of{any_value()};
-    for (int more = verb == "prefetch" ? random.between(1, 6) : 0; more > 0; --more) {
+    for (int more = verb == "prefetch" ? draw::between(1, 6) : 0; more > 0; --more) {
       of.push_back(any_value());
     }
     moves.push_back({{"do", verb}, {"of", of}});
@@ -70,11 +70,11 @@ std::vector<Source> sources_of(const Event& load) {
 
 // A case that has been played.
 struct Play {
-  Play(const Case& input, Trial& trial) : scene(trial, app_of({route("r1", plan(input))})) {
-    scene.get("r1");
-    scene.await([&] { return scene.find("r1", "leave") != nullptr; });
+  Play(const Case& input, Trial& trial) : deployment(trial, app_of({route("r1", plan(input))})) {
+    deployment.get("r1");
+    deployment.await([&] { return deployment.find("r1", "leave") != nullptr; });
     std::size_t nth = 0;
-    for (const auto& event : scene.events()) {
+    for (const auto& event : deployment.events()) {
       if (event.kind == "load" && nth < moves.size()) {
         moves[nth].loads.push_back(&event);
       } else if (event.kind == "value" && nth < moves.size()) {
@@ -87,7 +87,7 @@ struct Play {
 
   std::vector<Value> values;
   std::vector<Move> moves;
-  Scene scene;
+  Deployment deployment;
 
  private:
   Objects plan(const Case& input) {
@@ -126,8 +126,8 @@ struct Play {
 
 void run_thread(const Case& input, Trial& trial) {
   const Play play(input, trial);
-  const auto* caller = play.scene.find("r1", "enter");
-  for (const auto& event : play.scene.events()) {
+  const auto* caller = play.deployment.find("r1", "enter");
+  for (const auto& event : play.deployment.events()) {
     if (event.kind == "load") {
       trial.require(caller != nullptr && thread_of(event) == thread_of(*caller), {{"LAZY-1"}},
                     excerpt(event.name) + " loads on the calling thread", "it loads on another");

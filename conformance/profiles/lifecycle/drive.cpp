@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <memory>
 #include <utility>
 
@@ -17,20 +18,22 @@ constexpr Duration kGlance{5};
 bool has_begun(const Response& response) { return response.status != 0; }
 
 // One request on its way through the app.
-class Flight {
+class RequestDriver {
  public:
-  Flight(const Plan& plan, const Call& call, Scene& scene, Trial& trial)
-      : plan_(plan), call_(call), scene_(scene), trial_(trial) {}
+  RequestDriver(const Plan& plan, const Call& call, Deployment& deployment, Trial& trial)
+      : plan_(plan), call_(call), deployment_(deployment), trial_(trial) {}
 
   // Takes over `kept`, the connection of the request before, if that is still good.
   void start(std::unique_ptr<Client> kept, bool last) {
     last_ = last;
-    on_probation_ = kept && kept->reusable();
-    client_ = on_probation_ ? std::move(kept) : connect();
-    client_->send(call_.method, call_.path,
-                  scene_.id_header(call_.id) + (last ? "Connection: close\r\n" : ""));
+    unconfirmed_reuse_ = kept && kept->reusable();
+    client_ = unconfirmed_reuse_ ? std::move(kept) : connect();
+    cursor_ = deployment_.events().size();
+    client_->send(call_.method, call_.target_text(),
+                  fmt::format("{}{}{}", deployment_.id_header(call_.id), call_.headers,
+                              last ? "Connection: close\r\n" : ""));
     // The trace is usually whole once the response is here, and then takes one message to read.
-    if (!plan_.has_gates()) client_->socket().readable(kGlance);
+    if (!plan_.has_gates() && !plan_.in_waves()) client_->socket().readable(kGlance);
   }
 
   // Waits until the request stands at a gate or has ended. False if nothing happens for `limit`.
@@ -38,9 +41,9 @@ class Flight {
     const auto give_up = Clock::now() + limit * kMaxPatiences;
     auto deadline = Clock::now() + limit;
     while (!at_stop()) {
-      bool progress = scene_.poll(plan_.padded() || on_probation_ ? kGlance : until(deadline));
+      bool progress = deployment_.poll(plan_.padded() || unconfirmed_reuse_ ? kGlance : until(deadline));
       if (!at_stop()) {
-        progress = (on_probation_ ? resend_if_dropped() : plan_.padded() && read_slowly()) || progress;
+        progress = (unconfirmed_reuse_ ? resend_if_dropped() : plan_.padded() && read_slowly()) || progress;
       }
       if (progress && Clock::now() < give_up) {
         deadline = Clock::now() + limit;
@@ -63,14 +66,14 @@ class Flight {
     } else if (!seen_.left && stage < Stage::kAfter) {
       seen_.gates.push_back({gate, client_->read_until(has_begun, Duration::zero())});
     } else if (!seen_.left && stage == Stage::kAfter && !trial_.outcome().timed_out &&
-               trial_.lab().awaits("HOOK-4", kSentLate)) {
+               trial_.environment().awaits("HOOK-4", kSentLate)) {
       seen_.gates.push_back({gate, read_patiently(has_begun)});
     }
-    scene_.open(call_.id, gate->name);
+    deployment_.open(call_.id, gate->name);
   }
 
   // Reads what is left on the wire.
-  Sighting finish() {
+  ClientObservation finish() {
     if (!seen_.left) {
       const bool complete = seen_.ended ? read_patiently(&Response::complete)
                                         : client_->read_until(&Response::complete, Duration::zero());
@@ -89,18 +92,18 @@ class Flight {
 
  private:
   std::unique_ptr<Client> connect() {
-    auto client = std::make_unique<Client>(scene_.address(), trial_.timing().patience());
+    auto client = std::make_unique<Client>(deployment_.address(), trial_.timing().patience());
     if (!client->socket().open()) {
-      throw NoJudgement(fmt::format("the app takes no connection on port {}", scene_.address().port));
+      throw NoJudgement(fmt::format("the app takes no connection on port {}", deployment_.address().port));
     }
     return client;
   }
 
   bool at_stop() {
-    while (!parked() && !ended() && cursor_ < scene_.events().size()) {
-      const auto& event = scene_.events()[cursor_++];
+    while (!parked() && !ended() && cursor_ < deployment_.events().size()) {
+      const auto& event = deployment_.events()[cursor_++];
       if (event.request == call_.id) {
-        on_probation_ = false;
+        unconfirmed_reuse_ = false;
         gate_ = event.kind == "waiting" ? &event : nullptr;
         seen_.ended = event.kind == "end";
       }
@@ -113,8 +116,8 @@ class Flight {
     if (client_->read_until(has_begun, Duration::zero()) || client_->socket().open()) {
       return false;
     }
-    scene_.watch(trial_.timing().quiet());
-    if (!at_stop() && on_probation_) {
+    deployment_.watch(trial_.timing().quiet());
+    if (!at_stop() && unconfirmed_reuse_) {
       start(nullptr, last_);
     }
     return true;
@@ -148,83 +151,102 @@ class Flight {
 
   void leave(bool early) {
     client_->socket().close(call_.leave == "reset");
-    scene_.poll(Duration::zero());  // A round trip, in which a server with an event loop notices.
+    deployment_.poll(Duration::zero());  // A round trip, in which a server with an event loop notices.
     seen_.left = true;
     seen_.left_early = early;
   }
 
   const Plan& plan_;
   const Call& call_;
-  Scene& scene_;
+  Deployment& deployment_;
   Trial& trial_;
   std::size_t cursor_ = 0;
   std::unique_ptr<Client> client_;
   bool last_ = false;
   // Sent on a kept connection, and not yet seen in the trace.
-  bool on_probation_ = false;
+  bool unconfirmed_reuse_ = false;
   const Event* gate_ = nullptr;
   std::optional<Clock::time_point> first_byte_;
-  Sighting seen_;
+  ClientObservation seen_;
 };
 
-using Sightings = std::vector<std::optional<Sighting>>;
+using ClientObservations = std::vector<std::optional<ClientObservation>>;
 
-Sightings drive_in_turn(std::vector<Flight>& flights, Trial& trial) {
-  Sightings seen(flights.size());
+ClientObservations drive_in_turn(std::vector<RequestDriver>& drivers, Trial& trial) {
+  ClientObservations seen(drivers.size());
   std::unique_ptr<Client> connection;
-  for (std::size_t nth = 0; nth < flights.size() && !trial.outcome().timed_out; ++nth) {
-    auto& flight = flights[nth];
-    flight.start(std::move(connection), nth + 1 == flights.size());
-    while (flight.advance(trial.patience()) && !flight.ended()) {
-      flight.pass_gate();
+  for (std::size_t nth = 0; nth < drivers.size() && !trial.outcome().timed_out; ++nth) {
+    auto& driver = drivers[nth];
+    driver.start(std::move(connection), nth + 1 == drivers.size());
+    while (driver.advance(trial.patience()) && !driver.ended()) {
+      driver.pass_gate();
     }
-    if (!flight.ended()) {
+    if (!driver.ended()) {
       trial.timed_out();
     }
-    seen[nth] = flight.finish();
-    connection = flight.release_connection();
+    seen[nth] = driver.finish();
+    connection = driver.release_connection();
   }
   return seen;
 }
 
 // That one request holds up another is THREAD-1's business: here the others just move on.
-Sightings drive_together(std::vector<Flight>& flights, Trial& trial) {
-  Sightings seen(flights.size());
+ClientObservations drive_together(std::vector<RequestDriver>& drivers, Trial& trial) {
+  ClientObservations seen(drivers.size());
   const auto turn = std::min(trial.patience(), trial.timing().scaled(1000));
-  for (auto& flight : flights) {
-    flight.start(nullptr, /*last=*/true);
-    flight.advance(turn);
+  for (auto& driver : drivers) {
+    driver.start(nullptr, /*last=*/true);
+    driver.advance(turn);
   }
   auto last_move = Clock::now();
-  while (!std::ranges::all_of(flights, &Flight::ended) && since(last_move) < trial.patience()) {
-    for (auto& flight : flights) {
-      const bool moves = flight.parked();
+  while (!std::ranges::all_of(drivers, &RequestDriver::ended) && since(last_move) < trial.patience()) {
+    for (auto& driver : drivers) {
+      const bool moves = driver.parked();
       if (moves) {
-        flight.pass_gate();
+        driver.pass_gate();
       }
-      if ((!flight.ended() && flight.advance(turn)) || moves) {
+      if ((!driver.ended() && driver.advance(turn)) || moves) {
         last_move = Clock::now();
       }
     }
   }
   const bool had_timed_out = trial.outcome().timed_out;
-  for (std::size_t nth = 0; nth < flights.size() && trial.outcome().timed_out == had_timed_out; ++nth) {
-    if (!flights[nth].ended()) {
+  for (std::size_t nth = 0; nth < drivers.size() && trial.outcome().timed_out == had_timed_out; ++nth) {
+    if (!drivers[nth].ended()) {
       trial.timed_out();
     }
-    seen[nth] = flights[nth].finish();
+    seen[nth] = drivers[nth].finish();
+  }
+  return seen;
+}
+
+// Nothing holds these back, so they contend for whatever the subject shares between requests.
+ClientObservations drive_in_waves(std::vector<RequestDriver>& drivers, Trial& trial) {
+  constexpr std::size_t kConnections = 8;
+  ClientObservations seen(drivers.size());
+  std::array<std::unique_ptr<Client>, kConnections> connections;
+  for (std::size_t first = 0; first < drivers.size() && !trial.outcome().timed_out; first += kConnections) {
+    const auto end = std::min(drivers.size(), first + kConnections);
+    for (auto nth = first; nth < end; ++nth)
+      drivers[nth].start(std::move(connections.at(nth - first)), false);
+    for (auto nth = first; nth < end && !trial.outcome().timed_out; ++nth) {
+      if (!drivers[nth].advance(trial.patience())) trial.timed_out();
+      seen[nth] = drivers[nth].finish();
+      connections.at(nth - first) = drivers[nth].release_connection();
+    }
   }
   return seen;
 }
 
 }  // namespace
 
-Sightings drive(const Plan& plan, Scene& scene, Trial& trial) {
-  std::vector<Flight> flights;
+ClientObservations drive(const Plan& plan, Deployment& deployment, Trial& trial) {
+  std::vector<RequestDriver> drivers;
   for (const auto& call : plan.calls()) {
-    flights.emplace_back(plan, call, scene, trial);
+    drivers.emplace_back(plan, call, deployment, trial);
   }
-  return plan.concurrent() ? drive_together(flights, trial) : drive_in_turn(flights, trial);
+  if (plan.in_waves()) return drive_in_waves(drivers, trial);
+  return plan.concurrent() ? drive_together(drivers, trial) : drive_in_turn(drivers, trial);
 }
 
 }  // namespace eleventh::conformance::lifecycle

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "conformance/engine/scene.h"
+#include "conformance/engine/deployment.h"
 #include "conformance/profiles/lifecycle/plan.h"
 
 namespace eleventh::conformance::lifecycle {
@@ -13,7 +13,7 @@ namespace eleventh::conformance::lifecycle {
 inline constexpr std::string_view kSentLate = "sent late";
 
 // What the client of one request saw and did.
-struct Sighting {
+struct ClientObservation {
   struct Gate {
     const Event* event = nullptr;
     // Whether the response had begun while the request stood at this gate.
@@ -30,8 +30,8 @@ struct Sighting {
 };
 
 // Sends the plan's requests and opens their gates one by one. Concurrent requests take turns at
-// the gates; others share a connection. Returns a sighting for each request that was seen
+// the gates; others share a connection. Returns a observation for each request that was seen
 // through, which is all of them unless one hangs or goes unanswered.
-std::vector<std::optional<Sighting>> drive(const Plan& plan, Scene& scene, Trial& trial);
+std::vector<std::optional<ClientObservation>> drive(const Plan& plan, Deployment& deployment, Trial& trial);
 
 }  // namespace eleventh::conformance::lifecycle

@@ -7,6 +7,7 @@
 #include "conformance/profiles/lifecycle/lifecycle.h"
 #include "conformance/profiles/lifecycle/plan.h"
 #include "conformance/subject/app.h"
+#include "conformance/subject/messages.h"
 
 namespace eleventh::conformance::lifecycle {
 namespace {
@@ -14,28 +15,40 @@ namespace {
 constexpr std::array<std::string_view, 7> kMethods{"GET",   "HEAD",   "POST",   "PUT",
                                                    "PATCH", "DELETE", "OPTIONS"};
 
+// None of these changes which steps are due.
+constexpr std::array<std::string_view, 6> kQueries{"?a=1",         "?",          "?next=/a/b&x",
+                                                   "?q=%2F%3F%20", "?f=app.css", "?q=%F0%9F%98%80"};
+constexpr std::array<std::string_view, 7> kHeaders{
+    "Accept: application/json\r\n",
+    "Cookie: a=1; b=2\r\n",
+    "Authorization: Bearer none\r\n",
+    "Origin: http://elsewhere.test\r\nAccess-Control-Request-Method: POST\r\n",
+    "X-Forwarded-For: 192.0.2.1\r\nX-Forwarded-Proto: https\r\n",
+    "Accept: text/html\r\nCache-Control: no-cache\r\n",
+    "X-Empty:\r\nx-twice: 1\r\nX-Twice: 2\r\n"};
+
 // Each case draws its own rates first, so that some apps are calm all the way to the last stage
 // and others go wrong everywhere.
 class Generator {
  public:
-  Generator(Random& random, bool executors)
-      : random_(random),
-        executors_(executors),
-        concurrent_(random.percent(8)),
-        preflight_(executors && random.percent(12)),
-        leaving_(random.percent(10)),
-        trouble_(random.pick({0, 6, 15, 35})),
-        cancels_(random.pick({0, 15, 35})),
-        gates_(concurrent_ || leaving_ || random.percent(10) ? 22 : 0),
-        close_tasks_(random.pick({0, 0, 10, 35})),
-        most_hooks_(random.percent(3) ? 6 : random.pick({1, 1, 1, 2, 3})),
-        depth_(random.percent(3) ? random.sized(3, 6) : random.sized(0, executors ? 1 : 3)) {}
+  // A `steady` app has no gates, and its clients stay.
+  explicit Generator(bool executors, bool steady = false)
+      : executors_(executors),
+        concurrent_(!steady && draw::percent(8)),
+        preflight_(executors && draw::percent(12)),
+        leaving_(!steady && draw::percent(10)),
+        trouble_(draw::pick({0, 6, 15, 35})),
+        cancels_(draw::pick({0, 15, 35})),
+        gates_(concurrent_ || leaving_ || (!steady && draw::percent(10)) ? 22 : 0),
+        close_tasks_(draw::pick({0, 0, 10, 35})),
+        most_hooks_(draw::percent(3) ? 6 : draw::pick({1, 1, 1, 2, 3})),
+        depth_(draw::percent(3) ? draw::sized(3, 6) : draw::sized(0, executors ? 1 : 3)) {}
 
   Case generate() {
     auto items = block_items(0);
     for (const auto& [kind, stage] :
          {std::pair("on_request", Stage::kOnRequest), {"on_complete", Stage::kOnComplete}}) {
-      if (random_.percent(70)) {
+      if (draw::percent(70)) {
         insert_anywhere(items, make_hook(kind, stage));
       }
     }
@@ -55,25 +68,25 @@ class Generator {
   };
 
   void insert_anywhere(Objects& list, json::object item) {
-    list.insert(list.begin() + random_.between(0, static_cast<int>(list.size())), std::move(item));
+    list.insert(list.begin() + draw::between(0, static_cast<int>(list.size())), std::move(item));
   }
 
   Objects block_items(int depth) {
     Objects items;
     for (const auto& [kind, stage] :
          {std::pair("before", Stage::kBefore), {"error", Stage::kError}, {"after", Stage::kAfter}}) {
-      for (int left = random_.between(0, most_hooks_); left > 0; --left) {
+      for (int left = draw::between(0, most_hooks_); left > 0; --left) {
         insert_anywhere(items, make_hook(kind, stage));
       }
     }
     if (depth < depth_) {
-      const auto* const path = random_.pick({"/a", "/b"});
+      const auto* const path = draw::pick({"/a", "/b"});
       insert_anywhere(items, make_block(path, depth + 1));
-      if (random_.percent(25)) {
-        insert_anywhere(items, make_block(random_.pick({path, path, "/ab"}), depth_));
+      if (draw::percent(25)) {
+        insert_anywhere(items, make_block(draw::pick({path, path, "/ab"}), depth_));
       }
     }
-    if (depth == depth_ || random_.percent(15)) {
+    if (depth == depth_ || draw::percent(15)) {
       insert_anywhere(items, make_route());
     }
     return items;
@@ -93,16 +106,16 @@ class Generator {
 
   json::object make_route() {
     auto made = make_hook("route", Stage::kWork);
-    Route route{std::string(text_at(made, "id")), {random_.pick(kMethods)}};
-    const auto second = preflight_ ? "OPTIONS" : random_.pick(kMethods);
-    if ((preflight_ || random_.percent(40)) && !route.accepts(second)) {
+    Route route{std::string(text_at(made, "id")), {draw::pick(kMethods)}};
+    const auto second = preflight_ ? "OPTIONS" : draw::pick(kMethods);
+    if ((preflight_ || draw::percent(40)) && !route.accepts(second)) {
       route.methods.push_back(second);
     }
     made["path"] = "/" + route.id;
     made["methods"] = json::array(route.methods.begin(), route.methods.end());
     if (executors_) {
       Objects own;
-      for (int left = random_.percent(4) ? random_.between(4, 20) : random_.sized(0, 3); left > 0; --left) {
+      for (int left = draw::percent(4) ? draw::between(4, 20) : draw::sized(0, 3); left > 0; --left) {
         own.push_back(make_step(Stage::kExecutor));
       }
       made["executors"] = array_of(std::move(own));
@@ -115,13 +128,13 @@ class Generator {
     const char letter = std::string_view("qbwxceazt").at(static_cast<std::size_t>(stage));
     const auto id = letter + std::to_string(++serials_[letter]);
     auto actions = quiet_actions(id, stage, nesting);
-    const bool cancels = stage == Stage::kExecutor && random_.percent(cancels_);
+    const bool cancels = stage == Stage::kExecutor && draw::percent(cancels_);
     if (cancels) {
       insert_anywhere(actions, action("cancel"));
     }
     add_trouble(actions, id, stage);
     auto made = step(id, std::move(actions));
-    if (stage == Stage::kExecutor && random_.percent(cancels ? 90 : 30)) {
+    if (stage == Stage::kExecutor && draw::percent(cancels ? 90 : 30)) {
       made["on_cancel"] = make_step(Stage::kOnCancel, nesting + 1);
     }
     return made;
@@ -130,19 +143,19 @@ class Generator {
   // Actions that leave the course of the request alone.
   Objects quiet_actions(const std::string& id, Stage stage, int nesting) {
     Objects actions;
-    if (random_.percent(gates_)) {
+    if (draw::percent(gates_)) {
       actions.push_back(wait_at(id));
     }
     if (stage == Stage::kClose) {
       return actions;
     }
-    if (random_.percent(leaving_ ? 40 : 15)) {
+    if (draw::percent(leaving_ ? 40 : 15)) {
       insert_anywhere(actions, action("remember"));
     }
-    if (stage >= Stage::kWork && stage <= Stage::kError && random_.percent(30)) {
+    if (stage >= Stage::kWork && stage <= Stage::kError && draw::percent(30)) {
       insert_anywhere(actions, action("build", {{"body", "built by " + id}}));
     }
-    while (actions.size() < 5 && random_.percent(close_tasks_)) {
+    while (actions.size() < 5 && draw::percent(close_tasks_)) {
       // Error hooks may hear of a close task's exception, so one of theirs that threw would go round for
       // ever.
       auto task =
@@ -150,7 +163,7 @@ class Generator {
       insert_anywhere(actions, around("on_close", std::move(task)));
     }
     const bool queueing = stage == Stage::kWork || stage == Stage::kExecutor;
-    while (executors_ && nesting < 3 && actions.size() < 5 && random_.percent(queueing ? 22 : 8)) {
+    while (executors_ && nesting < 3 && actions.size() < 5 && draw::percent(queueing ? 22 : 8)) {
       insert_anywhere(actions, around("add_executor", make_step(Stage::kExecutor, nesting + 1)));
     }
     return actions;
@@ -160,49 +173,52 @@ class Generator {
     const int rate = stage == Stage::kError      ? 55
                      : stage == Stage::kOnCancel ? 30
                                                  : trouble_ * (stage < Stage::kWork ? 2 : 3) / 2;
-    if (!random_.percent(stage == Stage::kClose ? 25 : rate)) {
+    if (!draw::percent(stage == Stage::kClose ? 25 : rate)) {
       return;
     }
-    const int kind = stage > Stage::kAfter ? 100 : random_.between(1, 100);
+    const int kind = stage > Stage::kAfter ? 100 : draw::between(1, 100);
     const int sends = static_cast<int>(kind <= 50) + static_cast<int>(kind <= 7);
     for (int nth = 0; nth < sends; ++nth) {
-      const int status = random_.pick({200, 201, 202, 302, 401, 403, 404, 500, 503});
-      insert_anywhere(
-          actions, action("send", {{"status", status}, {"body", (nth == 0 ? "sent by " : "also by ") + id}}));
+      const int status = draw::pick({200, 201, 202, 302, 401, 403, 404, 500, 503});
+      // An after hook's body has to show whose it is.
+      const auto body =
+          stage < Stage::kAfter && draw::percent(10) ? "" : (nth == 0 ? "sent by " : "also by ") + id;
+      insert_anywhere(actions, action("send", {{"status", status}, {"body", body}}));
     }
     if (kind > 38) {
       actions.push_back(action("throw", {{"message", "secret of " + id}}));
-      if (random_.percent(40)) {
-        actions.back()["status"] = random_.pick({400, 403, 404, 409, 422, 503});
+      if (draw::percent(40)) {
+        actions.back()["status"] = draw::pick({400, 403, 404, 409, 422, 503});
       }
     }
   }
 
   Objects requests() {
-    const int count = concurrent_ || preflight_ || leaving_ ? random_.between(2, 3)
-                      : random_.percent(2) ? random_.between(4, random_.percent(25) ? 60 : 10)
-                                           : random_.pick({1, 1, 1, 2, 2});
+    const int count = concurrent_ || preflight_ || leaving_ ? draw::between(2, 3)
+                      : draw::percent(2)                    ? draw::between(4, draw::percent(25) ? 60 : 10)
+                                                            : draw::pick({1, 1, 1, 2, 2});
     Objects made;
     for (int nth = 0; nth < count; ++nth) {
-      const auto route = preflight_ || random_.percent(60) ? routes_.front() : random_.pick(routes_);
+      const auto route = preflight_ || draw::percent(60) ? routes_.front() : draw::pick(routes_);
       auto& request = made.emplace_back();
       request["to"] = route.id;
-      auto method = random_.percent(12) ? random_.pick(kMethods) : random_.pick(route.methods);
+      auto method = draw::percent(12) ? draw::pick(kMethods) : draw::pick(route.methods);
       if (method == "HEAD" && route.accepts("GET") && !route.accepts("HEAD")) {
         method = "GET";  // The rules do not say whether a GET route answers HEAD.
       }
       request["method"] = preflight_ ? route.methods[nth % route.methods.size()] : method;
-      if (random_.percent(6)) {
+      if (draw::percent(6)) {
         request["astray"] = true;
       }
-      if (leaving_ && (nth == 0 || random_.percent(30))) {
-        request["leave"] = random_.pick({"close", "reset"});
+      if (draw::percent(15)) request["query"] = draw::pick(kQueries);
+      if (draw::percent(15)) request["headers"] = draw::pick(kHeaders);
+      if (leaving_ && (nth == 0 || draw::percent(30))) {
+        request["leave"] = draw::pick({"close", "reset"});
       }
     }
     return made;
   }
 
-  Random& random_;
   bool executors_;
   bool concurrent_;
   bool preflight_;  // The same route is asked with OPTIONS and with another method.
@@ -219,18 +235,28 @@ class Generator {
 
 }  // namespace
 
-Case generate_core(Random& random) { return Generator(random, /*executors=*/false).generate(); }
+Case generate_core() { return Generator(/*executors=*/false).generate(); }
 
-Case generate_executors(Random& random) { return Generator(random, /*executors=*/true).generate(); }
+Case generate_executors() { return Generator(/*executors=*/true).generate(); }
 
-Case generate_slow_client(Random& random) {
+Case generate_endurance() {
+  constexpr int kRequests = 1200;
+  constexpr int kEventsAllowed = kMaxTraceEvents * 9 / 10;
+  auto made = Generator(/*executors=*/false, /*steady=*/true).generate();
+  // Each step may be run twice, as an error hook can, and has two events.
+  const int most_events = 4 * static_cast<int>(Plan(made).steps().size()) + 1;
+  made["total"] = std::min(kRequests, kEventsAllowed / most_events);
+  return made;
+}
+
+Case generate_slow_client() {
   constexpr int kMoreThanSocketsBuffer = 8 << 20;
   const auto send = [](const char* body) { return action("send", {{"status", 200}, {"body", body}}); };
   auto large = send("large");
   large["pad"] = kMoreThanSocketsBuffer;
   Objects items{hook("after", "a1"), hook("on_complete", "z1")};
-  if (random.percent(65)) {
-    items.push_back(hook(random.pick({"on_request", "before"}), "b1", {large}));
+  if (draw::percent(65)) {
+    items.push_back(hook(draw::pick({"on_request", "before"}), "b1", {large}));
     items.push_back(hook("before", "b2"));
     items.push_back(route("w1", {send("late")}));
   } else {
@@ -239,7 +265,7 @@ Case generate_slow_client(Random& random) {
     items.push_back(hook("error", "e2", {send("late")}));
   }
   json::object request{{"to", "w1"}, {"method", "GET"}};
-  if (random.percent(30)) {
+  if (draw::percent(30)) {
     request["leave"] = "reset";
   }
   return {{"app", app_of(std::move(items))}, {"requests", array_of({request})}};

@@ -8,67 +8,67 @@
 namespace eleventh::conformance::lifecycle {
 namespace {
 
-using Stories = std::vector<Story>;
+using RequestTraces = std::vector<RequestTrace>;
 
-bool overlap(const Story& one, const Story& other) {
+bool overlap(const RequestTrace& one, const RequestTrace& other) {
   return !one.runs.empty() && !other.runs.empty() && one.runs.back().leave != nullptr &&
          other.runs.back().leave != nullptr &&
          one.runs.front().enter->index < other.runs.back().leave->index &&
          other.runs.front().enter->index < one.runs.back().leave->index;
 }
 
-// CTX-2 if `owner` is a request that was over before `story` began, else CTX-1.
-Blame blame_for(const Stories& stories, const Story& story, const std::string& owner) {
+// CTX-2 if `owner` is a request that was over before `trace` began, else CTX-1.
+Blame blame_for(const RequestTraces& traces, const RequestTrace& trace, const std::string& owner) {
   const auto found =
-      std::ranges::find_if(stories, [&](const Story& other) { return other.call.id == owner; });
-  if (found != stories.end()) {
-    return {{found->finished < story.began ? "CTX-2" : "CTX-1"}};
+      std::ranges::find_if(traces, [&](const RequestTrace& other) { return other.call.id == owner; });
+  if (found != traces.end()) {
+    return {{found->finished < trace.began ? "CTX-2" : "CTX-1"}};
   }
   // A request of an earlier case is no example that can be replayed. Two suspects make it wait for a better
   // one.
   return {owner.find("-r") != std::string::npos ? RuleIds{"CTX-2", "CTX-1"} : RuleIds{"CTX-1"}};
 }
 
-bool judge_sight(const Stories& stories, const Story& story, const Run& run, const Event& event,
-                 bool remembered) {
+bool judge_surroundings(const RequestTraces& traces, const RequestTrace& trace, const Run& run,
+                        const Event& event, bool remembered) {
   // Open: the context may be gone by the time of its close tasks.
   const bool closing = run.stage() == Stage::kClose;
-  const auto& id = story.call.id;
+  const auto& id = trace.call.id;
   const auto whose = [](const std::string& owner) {
     return owner.empty() ? std::string("none") : "that of " + excerpt(owner);
   };
   if (event.context != id && !(closing && event.context.empty())) {
-    story.accuse(blame_for(stories, story, event.context),
+    trace.accuse(blame_for(traces, trace, event.context),
                  fmt::format("in {}, the current context was {}", run.step->label(), whose(event.context)));
     return false;
   }
   if (event.state != (remembered ? id : "") && !(closing && event.state.empty())) {
-    story.accuse(blame_for(stories, story, event.state),
+    trace.accuse(blame_for(traces, trace, event.state),
                  fmt::format("in {}, the remembered state was {}", run.step->label(), whose(event.state)));
     return false;
   }
   return true;
 }
 
-void judge_context(const Stories& stories, const Story& story) {
+void judge_context(const RequestTraces& traces, const RequestTrace& trace) {
   bool remembered = false;
-  for (const auto& run : story.runs) {
-    if (run.leave == nullptr || !judge_sight(stories, story, run, *run.enter, remembered)) {
+  for (const auto& run : trace.runs) {
+    if (run.leave == nullptr || !judge_surroundings(traces, trace, run, *run.enter, remembered)) {
       return;
     }
     remembered = remembered || run.remembered;
-    if (!judge_sight(stories, story, run, *run.leave, remembered)) {
+    if (!judge_surroundings(traces, trace, run, *run.leave, remembered)) {
       return;
     }
   }
 }
 
-void judge_thread(const Story& story) {
-  for (const auto& run : story.runs) {
-    const auto& first = story.runs.front();
+void judge_thread(const RequestTrace& trace) {
+  for (const auto& run : trace.runs) {
+    const auto& first = trace.runs.front();
     for (const auto* event : {run.enter, run.leave}) {
       if (event != nullptr && thread_of(*event) != first.enter->thread) {
-        story.accuse({{"CTX-3"}},
+        trace.accuse({{"CTX-3"}},
                      fmt::format("{} began on thread {}, but {} was on {}", first.step->label(),
                                  excerpt(first.enter->thread), run.step->label(), excerpt(event->thread)));
         return;
@@ -77,7 +77,7 @@ void judge_thread(const Story& story) {
   }
 }
 
-void judge_executors(const Story& one, const Story& other) {
+void judge_executors(const RequestTrace& one, const RequestTrace& other) {
   if (one.call.target != other.call.target) {
     return;
   }
@@ -100,7 +100,7 @@ void judge_executors(const Story& one, const Story& other) {
   }
 }
 
-void judge_pair(const Story& one, const Story& other, bool threads) {
+void judge_pair(const RequestTrace& one, const RequestTrace& other, bool threads) {
   judge_executors(one, other);
   other.exercised("CTX-2", one.finished < other.began && !other.runs.empty() &&
                                std::ranges::any_of(one.runs, &Run::remembered));
@@ -117,16 +117,19 @@ void judge_pair(const Story& one, const Story& other, bool threads) {
 
 }  // namespace
 
-void judge_isolation(const Stories& stories, bool threads) {
-  for (const auto& story : stories) {
-    judge_context(stories, story);
+void judge_isolation(const RequestTraces& traces, bool threads) {
+  // Requests further apart than this are neither concurrent nor each other's neighbours.
+  constexpr std::ptrdiff_t kNeighbours = 60;
+  for (std::ptrdiff_t nth = 0; nth < std::ssize(traces); ++nth) {
+    const auto& trace = traces[nth];
+    // With steps that overlap, it is unknown what each should have seen.
+    if (!trace.steps_overlap()) judge_context(traces, trace);
     if (threads) {
-      judge_thread(story);
+      judge_thread(trace);
     }
-    for (const auto& other : stories) {
-      if (&other != &story) {
-        judge_pair(story, other, threads);
-      }
+    for (auto other = std::max<std::ptrdiff_t>(0, nth - kNeighbours);
+         other < std::min(std::ssize(traces), nth + kNeighbours); ++other) {
+      if (other != nth) judge_pair(trace, traces[other], threads);
     }
   }
 }

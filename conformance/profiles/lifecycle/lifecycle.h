@@ -9,12 +9,17 @@
 
 namespace eleventh::conformance::lifecycle {
 
-Case generate_core(Random& random);
-Case generate_executors(Random& random);
-Case generate_slow_client(Random& random);
+Case generate_core();
+Case generate_executors();
+Case generate_endurance();
+Case generate_slow_client();
 
 std::vector<Case> shrink(const Case& input);
 
-void run(const Case& input, Trial& trial);
+void run(const Case& whole, Trial& trial);
+
+// Targets that a router may or may not take for a guarded route's.
+Case generate_targets();
+void run_targets(const Case& input, Trial& trial);
 
 }  // namespace eleventh::conformance::lifecycle

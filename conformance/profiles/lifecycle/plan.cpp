@@ -20,11 +20,15 @@ std::string Step::label() const {
   return fmt::format("{} {}", kNames.at(static_cast<std::size_t>(stage)), id);
 }
 
-Plan::Plan(const Case& input) : blocks_(1), concurrent_(flag_at(input, "concurrent")) {
+Plan::Plan(const Case& input)
+    : blocks_(1), concurrent_(flag_at(input, "concurrent")), in_waves_(input.contains("total")) {
+  constexpr std::size_t kMostRequests = 2000;
   add_items(list_at(input.at("app").as_object(), "items"), root());
-  for (const auto& request : list_at(input, "requests")) {
-    add_call(request.as_object());
-  }
+  const auto& requests = list_at(input, "requests");
+  const auto total = in_waves_ && !requests.empty()
+                         ? std::clamp<std::size_t>(number_at(input, "total"), 1, kMostRequests)
+                         : requests.size();
+  for (std::size_t nth = 0; nth < total; ++nth) add_call(requests[nth % requests.size()].as_object());
 }
 
 void Plan::add_items(const json::array& items, const Block* block) {
@@ -66,6 +70,8 @@ void Plan::add_call(const json::object& request) {
   call.id = fmt::format("r{}", calls_.size() + 1);
   call.method = text_at(request, "method");
   call.leave = text_at(request, "leave");
+  call.query = text_at(request, "query");
+  call.headers = text_at(request, "headers");
   call.astray = flag_at(request, "astray");
   call.target = find(text_at(request, "to"));
   if (call.target == nullptr || call.target->stage != Stage::kWork) {

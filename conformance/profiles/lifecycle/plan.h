@@ -2,7 +2,9 @@
 
 // A lifecycle case is {"app": APP, "requests": [REQUEST...], "concurrent": BOOL}. A request is
 // {"to": ROUTE_ID, "method": METHOD}, with "astray" for a path beside the route's that matches
-// nothing, and "leave" ("close" or "reset") for a client that goes away at the first gate.
+// nothing, and "leave" ("close" or "reset") for a client that goes away at the first gate. It may have
+// a "query", and further "headers". With a "total", the requests are repeated to that number, several at
+// once.
 
 #include <cstdint>
 #include <deque>
@@ -57,12 +59,15 @@ struct Call {
   std::string id;
   std::string_view method;
   std::string path;
+  std::string_view query;
+  std::string_view headers;
   std::string_view leave;
   // The route that it is aimed at, even if it misses.
   const Step* target = nullptr;
   bool astray = false;
   bool hit = false;
 
+  std::string target_text() const { return path + std::string(query); }
   bool options() const { return method == "OPTIONS"; }
   // Open: the framework may answer this by itself, with whatever hooks it likes.
   bool automatic() const { return options() && !hit && !astray; }
@@ -81,6 +86,7 @@ class Plan {
   const std::vector<Call>& calls() const { return calls_; }
   const Block* root() const { return &blocks_.front(); }
   bool concurrent() const { return concurrent_; }
+  bool in_waves() const { return in_waves_; }
   // Some response is too large for the sockets' buffers, and its client is slow to read it.
   bool padded() const { return padded_; }
 
@@ -102,6 +108,7 @@ class Plan {
   std::deque<Step> steps_;
   std::vector<Call> calls_;
   bool concurrent_;
+  bool in_waves_;
   bool padded_ = false;
   bool has_gates_ = false;
 };

@@ -7,46 +7,47 @@
 namespace eleventh::conformance::lifecycle {
 namespace {
 
-void judge(const Story& story) {
-  if (!judge_cast(story)) {
+void judge(const RequestTrace& trace) {
+  if (!judge_steps(trace)) {
     return;
   }
-  auto& violations = story.outcome.violations;
+  auto& violations = trace.outcome.violations;
   const auto before = violations.size();
-  const bool in_order = judge_stages(story) && judge_error_hooks(story);
-  if (story.seen.ended) {
-    judge_finalizers(story);
-    judge_wire(story, in_order);
+  const bool in_order = judge_stages(trace) && judge_error_hooks(trace);
+  if (trace.seen.ended) {
+    judge_finalizers(trace);
+    judge_wire(trace, in_order);
     return;
   }
   // The request hangs. Only the first thing that it failed to do is a fault of its own.
   if (violations.size() == before) {
-    judge_wire(story, in_order);
+    judge_wire(trace, in_order);
   }
   if (violations.size() == before) {
-    judge_finalizers(story);
+    judge_finalizers(trace);
   }
   if (violations.size() == before) {
-    story.accuse({{"HOOK-5"}, {}, "hang"}, "the adapter never recorded the request's `end`");
+    trace.accuse({{"HOOK-5"}, {}, "hang"}, "the adapter never recorded the request's `end`");
   }
   violations.resize(before + 1);
 }
 
 }  // namespace
 
-void run(const Case& input, Trial& trial) {
+void run(const Case& whole, Trial& trial) {
+  const Case input = trial.without_absent_features(whole);
   const Plan plan(input);
-  Scene scene(trial, input.at("app").as_object());
-  const auto sightings = drive(plan, scene, trial);
+  Deployment deployment(trial, input.at("app").as_object());
+  const auto observations = drive(plan, deployment, trial);
 
-  std::vector<Story> stories;
-  for (std::size_t nth = 0; nth < sightings.size(); ++nth) {
-    if (const auto& seen = sightings[nth]) {
-      stories.emplace_back(plan, plan.calls()[nth], *seen, scene.events(), trial.outcome());
-      judge(stories.back());
+  std::vector<RequestTrace> traces;
+  for (std::size_t nth = 0; nth < observations.size(); ++nth) {
+    if (const auto& seen = observations[nth]) {
+      traces.emplace_back(plan, plan.calls()[nth], *seen, deployment.events(), trial.outcome());
+      judge(traces.back());
     }
   }
-  judge_isolation(stories, trial.declares("threads"));
+  judge_isolation(traces, trial.declares("threads"));
 
   // A late send is proven once, with a long wait. Other faults are quicker to shrink in the cases that
   // follow.
@@ -56,9 +57,13 @@ void run(const Case& input, Trial& trial) {
     std::erase_if(violations, std::not_fn(late));
   }
   if (!violations.empty()) {
-    for (const auto& story : stories) {
-      tell(story, trial.outcome().rows);
+    for (const auto& trace : traces) {
+      const bool accused = violations.front().message.starts_with(trace.call.id + " ");
+      if (accused || !plan.in_waves()) expected_vs_observed(trace, trial.outcome().rows);
     }
+    // Each would carry a copy of the case, and they repeat the same few faults.
+    constexpr std::size_t kMostViolations = 20;
+    violations.resize(std::min(violations.size(), kMostViolations));
   }
 }
 

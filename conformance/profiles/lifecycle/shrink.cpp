@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "conformance/engine/features.h"
 #include "conformance/profiles/lifecycle/lifecycle.h"
 #include "conformance/profiles/lifecycle/plan.h"
 
@@ -60,13 +61,16 @@ Values simpler(std::string_view key, const json::value& value) {
     }
   } else if (const auto* object = value.if_object()) {
     const char* const status = text_at(*object, "do") == "throw" ? "status" : "";
-    for (const auto* optional : {"on_cancel", "leave", "astray", "pad", status}) {
+    for (const auto* optional :
+         {"on_cancel", "leave", "astray", "query", "headers", "pad", "total", status}) {
       if (object->contains(optional)) {
         found.emplace_back(*object).get_object().erase(optional);
       }
     }
   } else if (value.is_bool() && value.get_bool()) {
     found.emplace_back(false);
+  } else if (key == "total" && value.as_int64() > 1) {
+    found = {value.as_int64() / 2, value.as_int64() * 3 / 4};
   }
   return found;
 }
@@ -89,22 +93,6 @@ void use_only_get(json::value& node) {
   }
 }
 
-// Drops every item or action whose `kind` or `do` is `name`.
-void drop_all(json::value& node, std::string_view name) {
-  if (auto* list = node.if_array()) {
-    list->erase(std::remove_if(list->begin(), list->end(),
-                               [&](const json::value& each) {
-                                 const auto* object = each.if_object();
-                                 return object != nullptr &&
-                                        (text_at(*object, "kind") == name || text_at(*object, "do") == name);
-                               }),
-                list->end());
-    for (auto& element : *list) drop_all(element, name);
-  } else if (auto* object = node.if_object()) {
-    for (auto& member : *object) drop_all(member.value(), name);
-  }
-}
-
 // The boldest cuts, which spare most of the small ones. Those that change nothing are among them.
 std::vector<Case> sweeping(const Case& input) {
   std::vector<Case> found;
@@ -114,7 +102,7 @@ std::vector<Case> sweeping(const Case& input) {
   for (const auto* name : {"on_close", "before", "error", "after", "wait", "add_executor", "remember",
                            "build", "send", "throw"}) {
     json::value cut(input);
-    drop_all(cut, name);
+    remove_feature(cut, name);
     found.push_back(std::move(cut.get_object()));
   }
   json::value plain(input);

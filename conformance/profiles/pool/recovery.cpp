@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "conformance/profiles/properties.h"
-#include "conformance/profiles/shared/pool_site.h"
+#include "conformance/profiles/shared/pool_fixture.h"
 #include "fixtures/launch/faulty_link.h"
 
 namespace eleventh::conformance::pool {
@@ -14,88 +14,93 @@ namespace {
 void run_timeout(const Case& input, Trial& trial) {
   const int size = count_at(input, "size");
   const auto timeout = trial.timing().scaled(100 * count_at(input, "tenths", 5));
-  Scene scene(trial,
-              app_of({holder_route(), route("borrower", {ask_pid()})}, Site(trial).settings(size, timeout)));
-  const auto holding = fill(scene, trial, "u", size);
+  Deployment deployment(trial, app_of({holder_route(), route("borrower", {ask_pid()})},
+                                      PoolFixture(trial).settings(size, timeout)));
+  const auto holding = fill(deployment, trial, "u", size);
   Trial::assume(std::cmp_equal(holding.size(), size));
   trial.note(fmt::format("{} users hold a slot each", size));
   for (int nth = 1; nth <= count_at(input, "waiters", 4); ++nth) {
     const auto id = fmt::format("waiter{}", nth);
     const auto sent = Clock::now();
-    scene.get(id, nth % 2 == 0 ? "borrower" : "holder");
-    const auto over = [&] { return scene.find(id, "end") != nullptr || scene.find(id, "value") != nullptr; };
+    deployment.get(id, nth % 2 == 0 ? "borrower" : "holder");
+    const auto over = [&] {
+      return deployment.find(id, "end") != nullptr || deployment.find(id, "value") != nullptr;
+    };
     while (!over() && since(sent) < timeout) {
-      scene.poll(timeout - since(sent));
+      deployment.poll(timeout - since(sent));
     }
-    const bool ended = scene.await(over);
+    const bool ended = deployment.await(over);
     const auto waited = since(sent);
-    Trial::assume(scene.find(id, "value") == nullptr);
+    Trial::assume(deployment.find(id, "value") == nullptr);
     // The suite's clock starts early and stops late, so only a coarse timer needs the margin.
     trial.require(ended && waited >= timeout * 9 / 10, {{"POOL-6"}},
                   fmt::format("{} gets an exception after {} ms", id, timeout.count()),
                   fmt::format("it {} after {} ms", ended ? "gets one" : "still waits", waited.count()));
   }
   for (const auto& id : holding) {
-    scene.open(id, "hold");
-    scene.await(id, "end");
+    deployment.open(id, "hold");
+    deployment.await(id, "end");
   }
-  require_full_capacity(scene, trial, size, "POOL-6");
+  require_full_capacity(deployment, trial, size, "POOL-6");
   trial.exercised("POOL-6");
 }
 
 // Puts a link that can fail between the subject and the database. Passes the case over if the database is not
 // on loopback, or the subject cannot use the link, as from inside a container.
-std::unique_ptr<launch::FaultyLink> go_through_link(Site& site, Trial& trial) {
-  Trial::assume(site.database.on_loopback());
-  auto link = std::make_unique<launch::FaultyLink>(site.database.port());
-  site.url = site.database.url_via(link->port());
-  Scene scene(trial, app_of({route("try", {ask_pid()})}, site.settings(1, trial.timing().scaled(1000))));
-  scene.get("try");
-  Trial::assume(scene.await("try", "value") != nullptr);
+std::unique_ptr<launch::FaultyLink> go_through_link(PoolFixture& fixture, Trial& trial) {
+  Trial::assume(fixture.database.on_loopback());
+  auto link = std::make_unique<launch::FaultyLink>(fixture.database.port());
+  fixture.url = fixture.database.url_via(link->port());
+  Deployment deployment(
+      trial, app_of({route("try", {ask_pid()})}, fixture.settings(1, trial.timing().scaled(1000))));
+  deployment.get("try");
+  Trial::assume(deployment.await("try", "value") != nullptr);
   return link;
 }
 
 void run_slow_connect(const Case& input, Trial& trial) {
   const int size = count_at(input, "size");
   const auto timeout = trial.timing().scaled(250);
-  Site site(trial);
-  const auto link = go_through_link(site, trial);
-  Scene scene(trial, app_of({holder_route(), route("borrower", {ask_pid()})}, site.settings(size, timeout)));
+  PoolFixture fixture(trial);
+  const auto link = go_through_link(fixture, trial);
+  Deployment deployment(
+      trial, app_of({holder_route(), route("borrower", {ask_pid()})}, fixture.settings(size, timeout)));
   link->freeze();
-  scene.get("borrower");
+  deployment.get("borrower");
   trial.note("a connection takes longer to open than its user will wait");
-  Trial::assume(scene.await("borrower", "enter") != nullptr);
-  scene.watch(timeout * 3 / 2);
+  Trial::assume(deployment.await("borrower", "enter") != nullptr);
+  deployment.watch(timeout * 3 / 2);
   link->thaw();
-  Trial::assume(scene.await("borrower", "end") != nullptr);
-  require_full_capacity(scene, trial, size, "POOL-6");
+  Trial::assume(deployment.await("borrower", "end") != nullptr);
+  require_full_capacity(deployment, trial, size, "POOL-6");
 }
 
 void run_leak(const Case& input, Trial& trial) {
   const int size = count_at(input, "size");
-  const Site site(trial);
-  site.create_table();
-  Objects actions{action("leak_transaction"), site.insert(1), wait_at("open")};
+  const PoolFixture fixture(trial);
+  fixture.create_table();
+  Objects actions{action("leak_transaction"), fixture.insert(1), wait_at("open")};
   if (flag_at(input, "cursor")) {
     actions = {action("leak_cursor", {{"text", kLongQuery}}), wait_at("open")};
   }
   if (flag_at(input, "throws")) {
     actions.push_back(throw_error());
   }
-  Scene scene(trial, app_of({holder_route(), route("leaker", std::move(actions))}, site.settings(size)));
-  auto& client = scene.get("leaker");
-  Trial::assume(scene.await("leaker", "waiting") != nullptr);
-  Trial::assume(site.rows().empty());
+  Deployment deployment(
+      trial, app_of({holder_route(), route("leaker", std::move(actions))}, fixture.settings(size)));
+  auto& client = deployment.get("leaker");
+  Trial::assume(deployment.await("leaker", "waiting") != nullptr);
+  Trial::assume(fixture.rows().empty());
   if (flag_at(input, "disconnects")) {
     client.socket().close(/*reset=*/true);
     trial.note("the client leaves");
   }
-  scene.open("leaker", "open");
-  Trial::assume(scene.await("leaker", "end") != nullptr);
-  const bool over = trial.eventually([&] { return site.connections("state <> 'idle'") == 0; });
+  deployment.open("leaker", "open");
+  Trial::assume(deployment.await("leaker", "end") != nullptr);
+  const bool over = trial.eventually([&] { return fixture.connections("state <> 'idle'") == 0; });
   trial.require(over, {{"POOL-7"}, {}, "lost"}, "what was left open ends with the request", "it stays open");
-  trial.require(site.rows().empty(), {{"POOL-7"}}, "nothing is committed", "the row is there");
-  require_full_capacity(scene, trial, size, "POOL-7");
+  trial.require(fixture.rows().empty(), {{"POOL-7"}}, "nothing is committed", "the row is there");
+  require_full_capacity(deployment, trial, size, "POOL-7");
   trial.exercised("POOL-7");
 }
 
@@ -116,88 +121,87 @@ Objects mishap_actions(std::string_view mishap) {
   return {ask_pid(), wait_at("mishap")};
 }
 
-Case generate_mishaps(Random& random) {
+Case generate_mishaps() {
   json::array mishaps;
-  for (int left = random.between(2, 4); left > 0; --left) {
-    mishaps.emplace_back(
-        random.pick({"begins by hand", "fails in a transaction", "is killed in a transaction",
-                     "is left by its client", "is killed when idle"}));
+  for (int left = draw::between(2, 4); left > 0; --left) {
+    mishaps.emplace_back(draw::pick({"begins by hand", "fails in a transaction", "is killed in a transaction",
+                                     "is left by its client", "is killed when idle"}));
   }
-  return {{"size", random.between(1, 2)}, {"mishaps", mishaps}};
+  return {{"size", draw::between(1, 2)}, {"mishaps", mishaps}};
 }
 
 void run_mishaps(const Case& input, Trial& trial) {
   const int size = count_at(input, "size");
-  const Site site(trial);
-  site.create_table();
+  const PoolFixture fixture(trial);
+  fixture.create_table();
   const auto& mishaps = list_at(input, "mishaps");
   Objects routes{holder_route()};
   for (int nth = 1; nth <= std::ssize(mishaps); ++nth) {
     routes.push_back(route(fmt::format("u{}", nth), mishap_actions(mishaps[nth - 1].as_string())));
-    routes.push_back(route(fmt::format("next{}", nth), {site.insert(nth)}));
+    routes.push_back(route(fmt::format("next{}", nth), {fixture.insert(nth)}));
   }
-  Scene scene(trial, app_of(std::move(routes), site.settings(size)));
+  Deployment deployment(trial, app_of(std::move(routes), fixture.settings(size)));
   for (int nth = 1; nth <= std::ssize(mishaps); ++nth) {
     const std::string_view mishap = mishaps[nth - 1].as_string();
     const auto user = fmt::format("u{}", nth);
     trial.note(fmt::format("{} {}", user, mishap));
-    auto& client = scene.get(user);
-    if (scene.await(user, "waiting") != nullptr && mishap.starts_with("is killed")) {
-      site.database.terminate(site.name);
-      scene.watch(
+    auto& client = deployment.get(user);
+    if (deployment.await(user, "waiting") != nullptr && mishap.starts_with("is killed")) {
+      fixture.database.terminate(fixture.name);
+      deployment.watch(
           trial.timing().quiet());  // A backend leaves the database's list before it closes its socket.
     } else if (mishap == "is left by its client") {
       client.socket().close(/*reset=*/true);
     }
-    scene.open(user, "mishap");
-    Trial::assume(scene.await(user, "end") != nullptr);
+    deployment.open(user, "mishap");
+    Trial::assume(deployment.await(user, "end") != nullptr);
 
     const auto next = fmt::format("next{}", nth);
-    scene.get(next);
-    const auto* left = scene.await(next, "leave");
+    deployment.get(next);
+    const auto* left = deployment.await(next, "leave");
     trial.require(left != nullptr, {{"POOL-8", "POOL-2", "POOL-5"}, {}, "lost"},
                   "  the next gets a connection", "  it waits");
     trial.require(!left->threw, {{"POOL-8"}}, "  its insert succeeds", "  it fails");
-    trial.require(site.rows().ends_with(std::to_string(nth)), {{"POOL-8"}}, "  and is committed",
+    trial.require(fixture.rows().ends_with(std::to_string(nth)), {{"POOL-8"}}, "  and is committed",
                   "  it is inside a transaction");
-    scene.await(next, "end");
+    deployment.await(next, "end");
     trial.exercised("POOL-8");
   }
-  require_full_capacity(scene, trial, size, "POOL-8");
+  require_full_capacity(deployment, trial, size, "POOL-8");
 }
 
 void run_failed_begin(const Case& input, Trial& trial) {
   const int size = count_at(input, "size");
-  Site site(trial);
-  const auto link = go_through_link(site, trial);
-  Scene scene(trial, app_of({holder_route()}, site.settings(size)));
+  PoolFixture fixture(trial);
+  const auto link = go_through_link(fixture, trial);
+  Deployment deployment(trial, app_of({holder_route()}, fixture.settings(size)));
   link->fail_after("BEGIN", launch::FaultyLink::Fault::cut);
-  scene.get("u1", "holder");
-  scene.open("u1", "hold");
-  Trial::assume(scene.await("u1", "end") != nullptr && scene.find("u1", "waiting") == nullptr);
+  deployment.get("u1", "holder");
+  deployment.open("u1", "hold");
+  Trial::assume(deployment.await("u1", "end") != nullptr && deployment.find("u1", "waiting") == nullptr);
   trial.note("u1's connection breaks during BEGIN");
-  require_full_capacity(scene, trial, size, "POOL-8");
+  require_full_capacity(deployment, trial, size, "POOL-8");
 }
 
 }  // namespace
 
 Properties recovery_properties() {
-  const auto small_pool = [](Random& random) { return Case{{"size", random.between(1, 2)}}; };
-  const auto timeout = [](Random& random) {
+  const auto small_pool = []() { return Case{{"size", draw::between(1, 2)}}; };
+  const auto timeout = []() {
     return Case{
-        {"size", random.sized(1, 3)}, {"tenths", random.between(2, 3)}, {"waiters", random.between(1, 2)}};
+        {"size", draw::sized(1, 3)}, {"tenths", draw::between(2, 3)}, {"waiters", draw::between(1, 2)}};
   };
-  const auto leak = [](Random& random) {
-    return Case{{"size", random.between(1, 2)},
-                {"cursor", random.percent(45)},
-                {"throws", random.percent(40)},
-                {"disconnects", random.percent(40)}};
+  const auto leak = []() {
+    return Case{{"size", draw::between(1, 2)},
+                {"cursor", draw::percent(45)},
+                {"throws", draw::percent(40)},
+                {"disconnects", draw::percent(40)}};
   };
   return {{"acquire-timeout", {"POOL-6"}, 2, timeout, run_timeout},
-          {"slow-connect", {"POOL-6"}, 1, small_pool, run_slow_connect},
+          if_possible({"slow-connect", {"POOL-6"}, 1, small_pool, run_slow_connect}),
           {"left-open", {"POOL-7"}, 24, leak, run_leak},
           {"mishaps", {"POOL-8"}, 12, generate_mishaps, run_mishaps},
-          {"failed-begin", {"POOL-8"}, 1, small_pool, run_failed_begin}};
+          if_possible({"failed-begin", {"POOL-8"}, 1, small_pool, run_failed_begin})};
 }
 
 }  // namespace eleventh::conformance::pool

@@ -38,6 +38,11 @@ Profile pool_profile() {
             "The next borrower gets a live connection outside any transaction, also after the server ended "
             "its backend.",
             "A write inside a stranger's transaction is lost without any error."},
+           {"POOL-9", kShould, "No setting, lock or temporary table passes from one borrower to the next.",
+            "One tenant's request would run with the rights of another."},
+           {"POOL-10", kShould,
+            "A waiter whose client has left, and that has not used the database yet, gives up its place.",
+            "Under overload, every slot would go to requests that nobody is waiting for."},
            {"TX-1", kShould, "Commit persists; leaving a transaction without it rolls back.",
             "An early return or an exception must not save half of the work."},
            {"TX-2", kShould, "After a failed statement, even a caught one, commit fails loudly.",
@@ -47,8 +52,8 @@ Profile pool_profile() {
             "A second slot deadlocks a full pool, and an ignored rollback commits what was to be undone."}},
       .open = {"The order of waiters.", "Whether connections are opened ahead of need.",
                "In a doomed transaction, later statements and the commit may throw."},
-      .properties = joined(
-          {pool::exhaustion_properties(), pool::recovery_properties(), pool::transaction_properties()})};
+      .properties = joined({pool::exhaustion_properties(), pool::recovery_properties(),
+                            pool::borrower_properties(), pool::transaction_properties()})};
 }
 
 }  // namespace eleventh::conformance

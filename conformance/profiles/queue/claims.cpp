@@ -107,13 +107,13 @@ void run_late(const Case& input, Trial& trial) {
 }  // namespace
 
 Properties claim_properties() {
-  const auto race = [](Random& random) {
-    return Case{{"threads", random.between(1, 4)}, {"messages", random.between(40, 64)}};
+  const auto race = []() {
+    return Case{{"threads", draw::between(1, 4)}, {"messages", draw::between(40, 64)}};
   };
-  const auto death = [](Random& random) {
-    return Case{{"threads", random.between(1, 4)}, {"waiting", random.between(1, 3)}};
+  const auto death = []() {
+    return Case{{"threads", draw::between(1, 4)}, {"waiting", draw::between(1, 3)}};
   };
-  const auto late = [](Random& random) { return Case{{"retries", random.between(1, 3)}}; };
+  const auto late = []() { return Case{{"retries", draw::between(1, 3)}}; };
   return {launching({"queue-race", {"MQ-3"}, 2, race, run_race}),
           launching({"queue-death", {"MQ-3"}, 1, death, run_death}),
           launching({"queue-late", {"MQ-5"}, 1, late, run_late})};

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
+#include <thread>
 
 #include "conformance/profiles/properties.h"
 #include "conformance/profiles/queue/app.h"
@@ -88,15 +90,61 @@ void run_crashes(const Case& input, Trial& trial) {
   trial.exercised("MQ-4");
 }
 
+// A process is killed whenever it runs the fatal message. The sound ones finish only in its absence.
+void run_bystanders(const Case& input, Trial& trial) {
+  constexpr int kMostDeaths = 8;
+  const int sound = count_at(input, "sound", 3);
+  Cluster cluster(trial);
+  QueueApp app{cluster, {{"t", sound + 1}}, 1};
+  app.stale = at_least(trial, 200);
+  Objects enqueues{app.add("t", "fatal", {wait_at("never")})};
+  for (int nth = 1; nth <= sound; ++nth) {
+    const auto id = fmt::format("sound{}", nth);
+    enqueues.push_back(app.add("t", id, {wait_at(id)}));
+  }
+  app.routes = {route("fill", {pool::transaction(step("together", std::move(enqueues)), /*commit=*/true)})};
+  std::set<std::string> finished;
+  int dead = 0;
+  const auto all_settled = [&] { return dead > 0 && dead + std::ssize(finished) > sound; };
+  for (int deaths = 0; !all_settled(); ++deaths) {
+    Trial::assume(deaths < kMostDeaths);
+    auto& node = cluster.launch(app.build());
+    if (deaths == 0) node.ask("fill");
+    Trial::assume(cluster.await(
+        [&] {
+          cluster.watch(trial.timing().quiet());
+          for (int nth = 1; nth <= sound; ++nth) {
+            const auto id = fmt::format("sound{}", nth);
+            if (node.runs("fatal") == 0 && node.running(id) > 0) node.open("", id);
+            if (node.count("leave", id) > 0) finished.insert(id);
+          }
+          dead = std::stoi(node.ask("dead-t"));
+          return node.runs("fatal") > 0 || all_settled();
+        },
+        app.stale * 2));
+    if (all_settled()) break;
+    trial.note("the fatal message runs, and its process is killed");
+    cluster.kill(node);
+    std::this_thread::sleep_for(app.stale);  // So that all its claims are stale when the next starts.
+  }
+  trial.require(dead == 1, {{"MQ-7"}}, "it alone is dead", fmt::format("{} messages are", dead));
+  trial.exercised("MQ-7");
+}
+
 }  // namespace
 
 Properties retry_properties() {
-  const auto failures = [](Random& random) {
-    return Case{{"delay", random.between(1, 20)}, {"far_zone", true}, {"east", random.percent(50)}};
+  const auto failures = []() {
+    return Case{{"delay", draw::between(1, 20)}, {"far_zone", true}, {"east", draw::percent(50)}};
   };
-  const auto crashes = [](Random& random) { return Case{{"threads", random.between(1, 3)}}; };
+  const auto crashes = []() { return Case{{"threads", draw::between(1, 3)}}; };
   return {{"queue-failures", {"MQ-4"}, 1, failures, run_failures},
-          launching({"queue-crashes", {"MQ-4"}, 1, crashes, run_crashes})};
+          launching({"queue-crashes", {"MQ-4"}, 1, crashes, run_crashes}),
+          launching({"queue-bystanders",
+                     {"MQ-7"},
+                     1,
+                     [] { return Case{{"sound", draw::between(1, 3)}}; },
+                     run_bystanders})};
 }
 
 }  // namespace eleventh::conformance::queue

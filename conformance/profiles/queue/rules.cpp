@@ -24,7 +24,9 @@ Profile queue_profile() {
             "A late worker cannot overwrite the outcome of a message that was claimed again.",
             "A process that was only paused comes back, with news that is out of date."},
            {"MQ-6", kShould, "Idle workers leave the pool to the app: together they keep one slot at most.",
-            "Workers that each wait on a connection of their own fill the pool while doing nothing."}},
+            "Workers that each wait on a connection of their own fill the pool while doing nothing."},
+           {"MQ-7", kShould, "A message that kills its process takes no other message with it to the dead.",
+            "Otherwise each bad message costs as many good ones as there are workers."}},
       .open = {"The order in which messages start, and whether a process claims some ahead of its workers.",
                "How the delay grows, jitter included, if none is under half of `retry_ms` and the third is "
                "at least twice it.",

@@ -11,10 +11,10 @@
 namespace eleventh::conformance::queue {
 namespace {
 
-Case generate_backlogs(Random& random) {
+Case generate_backlogs() {
   Objects types;
-  for (int left = random.between(2, 3); left > 0; --left) {
-    types.push_back({{"threads", random.between(1, 5)}, {"spare", random.between(1, 4)}});
+  for (int left = draw::between(2, 3); left > 0; --left) {
+    types.push_back({{"threads", draw::between(1, 5)}, {"spare", draw::between(1, 4)}});
   }
   return {{"types", array_of(std::move(types))}};
 }
@@ -87,10 +87,10 @@ void run_backlogs(const Case& input, Trial& trial) {
       {{"MQ-1"}}, "the workers are virtual threads", "they are not");
 }
 
-Case generate_transactions(Random& random) {
+Case generate_transactions() {
   Objects transactions{{{"commit", true}}, {{"commit", false}}};
-  for (int left = random.between(0, 3); left > 0; --left) {
-    transactions.push_back({{"commit", random.percent(50)}, {"throws", random.percent(40)}});
+  for (int left = draw::between(0, 3); left > 0; --left) {
+    transactions.push_back({{"commit", draw::percent(50)}, {"throws", draw::percent(40)}});
   }
   return {{"transactions", array_of(std::move(transactions))}};
 }
@@ -163,8 +163,8 @@ void run_idle(const Case& input, Trial& trial) {
 }  // namespace
 
 Properties worker_properties() {
-  const auto idle = [](Random& random) {
-    return Case{{"pool", random.between(1, 4)}, {"more_workers", random.between(1, 8)}};
+  const auto idle = []() {
+    return Case{{"pool", draw::between(1, 4)}, {"more_workers", draw::between(1, 8)}};
   };
   return {{"queue-backlogs", {"MQ-1"}, 3, generate_backlogs, run_backlogs},
           {"queue-transactions", {"MQ-2"}, 3, generate_transactions, run_transactions},

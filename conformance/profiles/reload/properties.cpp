@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "conformance/base/text.h"
-#include "conformance/engine/scene.h"
+#include "conformance/engine/deployment.h"
 #include "conformance/profiles/properties.h"
 
 namespace eleventh::conformance {
@@ -18,12 +18,12 @@ std::string work_id(std::size_t version, std::size_t nth) {
 }
 
 // `vary` makes one piece of a version's work.
-Case generate_versions(Random& random, int most, json::object (*vary)(Random&)) {
+Case generate_versions(int most, json::object (*vary)()) {
   json::array versions;
-  for (int left = random.between(1, most); left > 0; --left) {
+  for (int left = draw::between(1, most); left > 0; --left) {
     Objects work;
-    for (int more = random.between(2, 3); more > 0; --more) {
-      work.push_back(vary(random));
+    for (int more = draw::between(2, 3); more > 0; --more) {
+      work.push_back(vary());
     }
     versions.push_back(array_of(std::move(work)));
   }
@@ -56,21 +56,21 @@ json::object app_for(const json::array& versions) {
   return app_of({}, std::move(settings));
 }
 
-// Unlike Scene::await, this gives up although jobs keep adding to the trace.
-const Event* await_event(Scene& scene, Trial& trial, std::string_view kind, std::string_view name) {
+// Unlike Deployment::await, this gives up although jobs keep adding to the trace.
+const Event* await_event(Deployment& deployment, Trial& trial, std::string_view kind, std::string_view name) {
   trial.eventually([&] {
-    scene.poll(Duration::zero());
-    return scene.find("", kind, name) != nullptr;
+    deployment.poll(Duration::zero());
+    return deployment.find("", kind, name) != nullptr;
   });
-  return scene.find("", kind, name);
+  return deployment.find("", kind, name);
 }
 
-void require_served_by(Scene& scene, Trial& trial, const std::string& version) {
+void require_served_by(Deployment& deployment, Trial& trial, const std::string& version) {
   Response answer;
   trial.eventually([&] {
-    scene.get("probe", "version");
-    answer = scene.read("probe");
-    scene.forget("probe");
+    deployment.get("probe", "version");
+    answer = deployment.read("probe");
+    deployment.forget("probe");
     return answer.complete && answer.status == 200;
   });
   trial.require(answer.body == version, {{"RELOAD-1"}}, version + " answers on the port",
@@ -78,40 +78,40 @@ void require_served_by(Scene& scene, Trial& trial, const std::string& version) {
 }
 
 // Lets slow parts stop one at a time, in whichever order the subject comes to them.
-void await_swap(Scene& scene, Trial& trial, const std::string& next) {
-  std::size_t seen = scene.events().size();
+void await_swap(Deployment& deployment, Trial& trial, const std::string& next) {
+  std::size_t seen = deployment.events().size();
   const bool swapped = trial.eventually([&] {
-    for (scene.poll(Duration::zero()); seen < scene.events().size(); ++seen) {
-      if (const auto& event = scene.events()[seen]; event.kind == "waiting") {
-        scene.watch(trial.timing().quiet());
-        scene.open("", event.name);
+    for (deployment.poll(Duration::zero()); seen < deployment.events().size(); ++seen) {
+      if (const auto& event = deployment.events()[seen]; event.kind == "waiting") {
+        deployment.watch(trial.timing().quiet());
+        deployment.open("", event.name);
       }
     }
-    return scene.find("", "reloaded", next) != nullptr && scene.find("", "enter", next) != nullptr;
+    return deployment.find("", "reloaded", next) != nullptr && deployment.find("", "enter", next) != nullptr;
   });
   trial.require(swapped, {{"RELOAD-1"}}, "the app is swapped for " + next, "the swap does not end");
 }
 
 void run_swaps(const Case& input, Trial& trial) {
   const auto& versions = list_at(input, "versions");
-  auto& subject = trial.lab().launch();
-  Scene scene(trial, subject, app_for(versions));
-  require_served_by(scene, trial, version_id(0));
+  auto& subject = trial.environment().launch();
+  Deployment deployment(trial, subject, app_for(versions));
+  require_served_by(deployment, trial, version_id(0));
   for (std::size_t nth = 1; nth <= versions.size(); ++nth) {
     subject.call("reload", {{"to", version_id(nth)}});
-    await_swap(scene, trial, version_id(nth));
-    require_served_by(scene, trial, version_id(nth));
+    await_swap(deployment, trial, version_id(nth));
+    require_served_by(deployment, trial, version_id(nth));
   }
-  scene.watch(trial.timing().quiet());
+  deployment.watch(trial.timing().quiet());
   for (std::size_t old = 0; old < versions.size(); ++old) {
     const auto next = version_id(old + 1);
-    const auto start = scene.find("", "enter", next)->index;
+    const auto start = deployment.find("", "enter", next)->index;
     for (std::size_t nth = 0; nth < versions[old].as_array().size(); ++nth) {
       const auto id = work_id(old, nth);
       const bool late = std::ranges::any_of(
-          scene.events(), [&](const Event& event) { return event.name == id && event.index > start; });
+          deployment.events(), [&](const Event& event) { return event.name == id && event.index > start; });
       const bool stopped =
-          flag_at(versions[old].as_array()[nth].as_object(), "job") || scene.find("", "leave", id);
+          flag_at(versions[old].as_array()[nth].as_object(), "job") || deployment.find("", "leave", id);
       trial.require(stopped && !late, {{"RELOAD-1"}}, fmt::format("{} has stopped when {} starts", id, next),
                     late ? "it runs after that" : "it is never stopped");
       trial.exercised("RELOAD-1");
@@ -121,17 +121,18 @@ void run_swaps(const Case& input, Trial& trial) {
 
 void run_leaks(const Case& input, Trial& trial) {
   const auto& versions = list_at(input, "versions");
-  auto& subject = trial.lab().launch();
-  Scene scene(trial, subject, app_for(versions));
+  auto& subject = trial.environment().launch();
+  Deployment deployment(trial, subject, app_for(versions));
   for (std::size_t old = 0; old < versions.size(); ++old) {
     std::vector<std::string> leaked;
     for (std::size_t nth = 0; nth < versions[old].as_array().size(); ++nth) {
       if (flag_at(versions[old].as_array()[nth].as_object(), "leaked")) {
-        Trial::assume(await_event(scene, trial, "enter", leaked.emplace_back(work_id(old, nth))) != nullptr);
+        Trial::assume(await_event(deployment, trial, "enter", leaked.emplace_back(work_id(old, nth))) !=
+                      nullptr);
       }
     }
     subject.call("reload", {{"to", version_id(old + 1)}});
-    const auto* report = await_event(scene, trial, "reloaded", version_id(old + 1));
+    const auto* report = await_event(deployment, trial, "reloaded", version_id(old + 1));
     Trial::assume(report != nullptr);
     const auto names = to_text(list_at(report->fields, "left_running"));
     for (const auto& id : leaked) {
@@ -142,21 +143,20 @@ void run_leaks(const Case& input, Trial& trial) {
   }
 }
 
-Case generate_swaps(Random& random) {
-  auto input = generate_versions(
-      random, 2, [](Random& choices) { return json::object{{"job", choices.percent(50)}, {"slow", false}}; });
+Case generate_swaps() {
+  auto input =
+      generate_versions(2, []() { return json::object{{"job", draw::percent(50)}, {"slow", false}}; });
   for (auto& version : input["versions"].as_array()) {
     auto& work = version.as_array();
-    work.insert(work.begin() + random.between(0, 2), json::object{{"slow", true}});
-    work.insert(work.begin() + random.between(0, 3), json::object{{"job", true}});
+    work.insert(work.begin() + draw::between(0, 2), json::object{{"slow", true}});
+    work.insert(work.begin() + draw::between(0, 3), json::object{{"job", true}});
   }
   return input;
 }
 
-Case generate_leaks(Random& random) {
-  auto input = generate_versions(random, 1, [](Random& choices) {
-    return json::object{{"leaked", choices.percent(30)}, {"job", choices.percent(50)}};
-  });
+Case generate_leaks() {
+  auto input = generate_versions(
+      1, []() { return json::object{{"leaked", draw::percent(30)}, {"job", draw::percent(50)}}; });
   auto& work = input["versions"].as_array()[0].as_array();
   work.push_back(json::object{{"leaked", true}});
   work.push_back(json::object{{"leaked", true}, {"platform", true}});

@@ -70,7 +70,7 @@ void run_slots(const Case& input, Trial& trial) {
   SchedulerApp app{cluster, {step("tick")}};
   app.every = at_least(trial, 30 + count_at(input, "interval", 20));
   app.add_long(1);
-  const std::array others{&trial.lab().launch(), &trial.lab().launch()};
+  const std::array others{&trial.environment().launch(), &trial.environment().launch()};
   const auto started = Clock::now();
   cluster.install(app.build());
   for (auto* other : others) {
@@ -88,7 +88,18 @@ void run_slots(const Case& input, Trial& trial) {
   trial.exercised("SCHED-4");
 }
 
+void run_failures(const Case& input, Trial& trial) {
+  Cluster cluster(trial);
+  const SchedulerApp app{cluster, {step("failing", {throw_error()})}, count_at(input, "limit", 4)};
+  cluster.install(app.build());
+  Trial::assume(await_runs(cluster, "failing", 1));
+  trial.require(await_runs(cluster, "failing", app.execute_threads + 1), {{"SCHED-4"}, {}, "after a failure"},
+                "a batch that throws runs again in later slots",
+                fmt::format("it stops after {} runs", cluster.runs("failing")));
+}
+
 void run_stop(const Case& input, Trial& trial) {
+  Trial::assume(trial.declares("shutdown"));
   Cluster cluster(trial);
   auto app = SchedulerApp{cluster, {step("tick")}}.build();
   app["shutdown"] = json::object{{"grace_ms", 0}, {"drain_ms", 1000}, {"parts", json::array()}};
@@ -106,17 +117,20 @@ void run_stop(const Case& input, Trial& trial) {
 }  // namespace
 
 Properties clock_properties() {
-  const auto ticks = [](Random& random) { return Case{{"long", random.between(1, 12)}}; };
-  const auto limit = [](Random& random) {
-    return Case{{"limit", random.between(1, 6)}, {"spare", random.between(2, 4)}};
-  };
-  const auto unlimited = [](Random& random) { return Case{{"long", random.between(17, 20)}}; };
-  const auto slots = [](Random& random) { return Case{{"interval", random.between(1, 20)}}; };
-  const auto stop = [](Random& random) { return Case{{"ticks", random.between(1, 3)}}; };
+  const auto ticks = []() { return Case{{"long", draw::between(1, 12)}}; };
+  const auto limit = []() { return Case{{"limit", draw::between(1, 6)}, {"spare", draw::between(2, 4)}}; };
+  const auto unlimited = []() { return Case{{"long", draw::between(17, 20)}}; };
+  const auto slots = []() { return Case{{"interval", draw::between(1, 20)}}; };
+  const auto stop = []() { return Case{{"ticks", draw::between(1, 3)}}; };
   return {{"scheduler-ticks", {"SCHED-1"}, 2, ticks, run_ticks},
           {"scheduler-limit", {"SCHED-2"}, 2, limit, run_limit},
           {"scheduler-unlimited", {"SCHED-2"}, 1, unlimited, run_unlimited},
           launching({"scheduler-slots", {"SCHED-4"}, 1, slots, run_slots}),
+          launching({"scheduler-failures",
+                     {"SCHED-4"},
+                     1,
+                     [] { return Case{{"limit", draw::between(1, 3)}}; },
+                     run_failures}),
           launching({"scheduler-stop", {"STOP-4"}, 1, stop, run_stop})};
 }
 

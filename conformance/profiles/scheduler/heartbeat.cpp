@@ -64,8 +64,8 @@ void run_outage(const Case& input, Trial& trial) {
 }  // namespace
 
 Properties heartbeat_properties() {
-  const auto heartbeat = [](Random& random) { return Case{{"long", random.between(2, 4)}}; };
-  const auto outage = [](Random& random) { return Case{{"outage", random.between(1, 60)}}; };
+  const auto heartbeat = []() { return Case{{"long", draw::between(2, 4)}}; };
+  const auto outage = []() { return Case{{"outage", draw::between(1, 60)}}; };
   return {{"scheduler-heartbeat", {"SCHED-3"}, 2, heartbeat, run_heartbeat},
           {"scheduler-outage", {"SCHED-5"}, 2, outage, run_outage}};
 }

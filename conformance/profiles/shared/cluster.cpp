@@ -50,17 +50,17 @@ int Node::peak(std::string_view prefix) const {
   return most;
 }
 
-Cluster::Cluster(Trial& trial, std::string_view time_zone) : trial_(trial), site_(trial) {
-  site_.url +=
-      fmt::format("{}options=-c%20search_path%3D{}%20-c%20TimeZone%3D{}",
-                  site_.url.find('?') == std::string::npos ? '?' : '&', site_.database.schema(), time_zone);
+Cluster::Cluster(Trial& trial, std::string_view time_zone) : trial_(trial), fixture_(trial) {
+  fixture_.url += fmt::format("{}options=-c%20search_path%3D{}%20-c%20TimeZone%3D{}",
+                              fixture_.url.find('?') == std::string::npos ? '?' : '&',
+                              fixture_.database.schema(), time_zone);
 }
 
 // The run's own subject would otherwise go on polling and ticking through other cases.
 Cluster::~Cluster() {
   try {
     if (uses_own_subject_ && std::uncaught_exceptions() == 0) {
-      trial_.lab().subject().call("app", app_of({}));
+      trial_.environment().subject().call("app", app_of({}));
     }
   } catch (const NoJudgement&) {
     // The next case finds that the subject has gone.
@@ -68,20 +68,20 @@ Cluster::~Cluster() {
 }
 
 std::string Cluster::name_of(std::string_view id) const {
-  return fmt::format("{}_{}", id, site_.name.substr(site_.name.rfind('_') + 1));
+  return fmt::format("{}_{}", id, fixture_.name.substr(fixture_.name.rfind('_') + 1));
 }
 
 Node& Cluster::add(Subject& subject, json::object app, int pool_size) {
-  app["pool"] = site_.settings(pool_size).at("pool");
+  app["pool"] = fixture_.settings(pool_size).at("pool");
   return *awake_.emplace_back(&nodes_.emplace_back(trial_, subject, std::move(app)));
 }
 
 Node& Cluster::install(json::object app, int pool_size) {
   uses_own_subject_ = true;
-  return add(trial_.lab().subject(), std::move(app), pool_size);
+  return add(trial_.environment().subject(), std::move(app), pool_size);
 }
 
-Node& Cluster::launch(json::object app) { return add(trial_.lab().launch(), std::move(app)); }
+Node& Cluster::launch(json::object app) { return add(trial_.environment().launch(), std::move(app)); }
 
 int Cluster::runs(std::string_view step) const {
   int total = 0;
@@ -138,14 +138,14 @@ void Cluster::resume(Node& node) {
 }
 
 void Cluster::end_connections() {
-  site_.database.query(
+  fixture_.database.query(
       "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE strpos(application_name, $1) > 0",
-      {site_.name});
+      {fixture_.name});
 }
 
 // A pool hides a lost connection from its borrowers, so the tables are moved away too.
 void Cluster::break_database(Duration span) {
-  auto& database = site_.database;
+  auto& database = fixture_.database;
   database.query(fmt::format("ALTER SCHEMA {0} RENAME TO {0}_away", database.schema()));
   end_connections();
   std::this_thread::sleep_for(span);

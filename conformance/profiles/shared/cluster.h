@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "conformance/profiles/shared/pool_site.h"
+#include "conformance/profiles/shared/pool_fixture.h"
 
 namespace eleventh::conformance {
 
@@ -22,10 +22,10 @@ inline Duration at_least(const Trial& trial, int milliseconds) {
   return std::max(Duration(milliseconds), trial.timing().scaled(milliseconds));
 }
 
-class Node : public Scene {
+class Node : public Deployment {
  public:
   Node(Trial& trial, Subject& process, json::object app)
-      : Scene(trial, process, std::move(app)), subject(process) {}
+      : Deployment(trial, process, std::move(app)), subject(process) {}
 
   // Runs a route to its end, and returns what it reported. Ends the case without blame if it fails.
   std::string ask(std::string_view route);
@@ -58,8 +58,8 @@ class Cluster {
 
   // Over all processes.
   int runs(std::string_view step) const;
-  // Reads all traces until `holds`, for `expected` plus the trial's patience. Unlike Scene::await, it gives
-  // up although other jobs keep adding to them.
+  // Reads all traces until `holds`, for `expected` plus the trial's patience. Unlike Deployment::await, it
+  // gives up although other jobs keep adding to them.
   bool await(const std::function<bool()>& holds, Duration expected = {});
   // The same for at most `span`, and false is no silence.
   bool watch(Duration span, const std::function<bool()>& enough = [] { return false; });
@@ -77,7 +77,7 @@ class Cluster {
   static constexpr int kRoomyPool = 24;
 
   Trial& trial_;
-  pool::Site site_;
+  pool::PoolFixture fixture_;
   std::deque<Node> nodes_;
   std::vector<Node*> awake_;
   bool uses_own_subject_ = false;

@@ -2,10 +2,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "conformance/base/text.h"
-#include "conformance/engine/scene.h"
+#include "conformance/engine/deployment.h"
+#include "conformance/engine/features.h"
 #include "conformance/profiles/properties.h"
 
 namespace eleventh::conformance {
@@ -42,114 +44,171 @@ json::object emit(std::string_view data, int times = 1, int pause_ms = 0) {
 json::object tick_on() { return emit("tick", 100'000, 10); }
 
 json::object stream_app(Objects body, json::object limits = {}) {
-  return app_of({hook("after", "after"), hook("on_complete", "complete"),
-                 route("r1", {around("stream", step("stream", std::move(body)), std::move(limits))})});
+  return app_of({route("r1", {around("stream", step("stream", std::move(body)), std::move(limits))})});
 }
 
+// However the stream ends: by returning or throwing, at its limit, or because its client has left.
 void run_thread(const Case& input, Trial& trial) {
-  Objects body{emit("tick", count_at(input, "events")), wait_at("open")};
-  if (flag_at(input, "throws")) {
-    body.push_back(throw_error());
-  }
-  Scene scene(trial, stream_app(std::move(body)));
-  scene.get("r1");
-  Trial::assume(scene.await([&] { return scene.find("r1", "waiting") != nullptr; }));
-  scene.watch(trial.timing().quiet());
-  trial.require(scene.count("enter", "after") + scene.count("enter", "complete") == 0, {{"SSE-1"}},
-                "no after hook or onComplete runs while the stream is open", "one has run");
-  scene.open("r1", "open");
-  Trial::assume(scene.await("r1", "end") != nullptr);
-  const auto* entered = scene.find("r1", "enter");
+  const int events = count_at(input, "events");
+  const bool leaves = flag_at(input, "leaves");
+  const bool limited = flag_at(input, "limited");
+  Objects body{emit("tick", events), wait_at("open")};
+  if (leaves || limited) body.push_back(tick_on());
+  if (flag_at(input, "throws")) body.push_back(throw_error());
+  auto app = stream_app(std::move(body), limited ? json::object{{"max_events", events + 2}} : json::object());
+  auto& items = app["items"].as_array();
+  items.insert(items.begin(), {hook("after", "after"), hook("on_complete", "complete"),
+                               hook("before", "first", {around("on_close", step("close"))})});
+  app = trial.without_absent_features(std::move(app));
+  const auto finalizers =
+      std::ranges::count_if(std::array{"after", "on_complete", "on_close"},
+                            [&](const char* feature) { return uses_feature(app, feature); });
+  Deployment deployment(trial, std::move(app));
+  const auto finalized = [&] {
+    return deployment.count("enter", "after") + deployment.count("enter", "complete") +
+           deployment.count("enter", "close");
+  };
+  auto& client = deployment.get("r1");
+  Trial::assume(deployment.await([&] { return deployment.find("r1", "waiting") != nullptr; }));
+  deployment.watch(trial.timing().quiet());
+  trial.require(finalized() == 0, {{"SSE-1"}},
+                "no after hook, onComplete or close task runs while the stream is open", "one has run");
+  if (leaves) client.socket().close(flag_at(input, "reset"));
+  deployment.open("r1", "open");
+  trial.require(deployment.await("r1", "end") != nullptr,
+                {leaves    ? RuleIds{"SSE-4"}
+                 : limited ? RuleIds{"SSE-3"}
+                           : RuleIds{"SSE-1"}},
+                "the stream and its request end", "they go on");
+  const auto* entered = deployment.find("r1", "enter");
   Trial::assume(entered != nullptr);
-  const auto& thread = thread_of(*entered);
-  trial.require(std::ranges::all_of(
-                    scene.events(),
-                    [&](const Event& event) { return event.name != "stream" || thread_of(event) == thread; }),
-                {{"SSE-1"}}, "the stream is on its request's thread", "it is on another");
-  if (!flag_at(input, "throws")) {  // After an exception, they are FIN-1's business.
-    trial.require(scene.count("enter", "after") + scene.count("enter", "complete") >= 2,
-                  {{"SSE-1", "FIN-2", "HOOK-4", "HOOK-5"}, {}, "skipped"}, "both run when it has ended",
-                  "one is skipped");
+  const auto* left = deployment.find("r1", "leave", "stream");
+  for (const auto& event : deployment.events()) {
+    if (event.kind != "enter" && event.kind != "leave") continue;
+    if (event.name == "stream" && (thread_of(event) != thread_of(*entered) || event.context != "r1"))
+      trial.require(false, {{"SSE-1"}}, "the stream has its request's thread and context", "it has another");
+    const bool finalizer = event.name == "after" || event.name == "complete" || event.name == "close";
+    if (finalizer && (left == nullptr || event.index < left->index))
+      trial.require(false, {{"SSE-1"}}, event.name + " waits for the stream's end", "it runs before");
   }
+  trial.require(finalized() == finalizers,
+                {{"SSE-1", "FIN-1", "FIN-2", "FIN-3", "HOOK-4", "HOOK-5", "CLOSE-3"}, {}, "skipped"},
+                "each runs once when it has ended",
+                fmt::format("there are {} runs for {}", finalized(), finalizers));
   trial.exercised("SSE-1");
 }
 
-Case generate_events(Random& random) {
+Case generate_events() {
   Objects events;
-  for (int left = random.sized(2, 8); left > 0; --left) {
+  for (int left = draw::sized(2, 8); left > 0; --left) {
     json::array pieces;
-    for (int piece = random.between(1, 6); piece > 0; --piece) {
-      pieces.emplace_back(random.pick({"\n", "\n", "\r\n", "\r", "\n\n", " ", ":", "data: x", "id: 9", "word",
-                                       "é☃", "\u2028", "\f", "\"{}\"", "%s"}));
+    for (int piece = draw::between(1, 6); piece > 0; --piece) {
+      pieces.emplace_back(
+          draw::pick({"\n", "\n",     "\r\n", "\r",     "\n\n", " ",  ":",      "data: x", "id: 9", "word",
+                      "é☃", "\u2028", "\f",   "\"{}\"", "%s",   "😀", "\u0085", "\t",      "\\n",   "\v"}));
     }
-    events.push_back({{"data", pieces}, {"long", random.percent(8)}, {"awaited", random.percent(50)}});
+    events.push_back({{"data", pieces},
+                      {"long", draw::percent(8)},
+                      {"awaited", draw::percent(50)},
+                      {"no_id", draw::percent(25)},
+                      {"times", draw::percent(10) ? draw::between(2, 40) : 1}});
   }
-  return {{"events", array_of(std::move(events))}};
+  Case made{
+      {"events", array_of(std::move(events))}, {"again", draw::percent(30)}, {"resumes", draw::percent(30)}};
+  if (draw::percent(30)) made["max_events"] = draw::between(1, 8);
+  return made;
 }
 
-void run_events(const Case& input, Trial& trial) {
-  Objects body;
-  std::vector<std::string> due;
-  for (const auto& each : list_at(input, "events")) {
-    const auto id = std::to_string(due.size() + 1);
-    std::string data;
-    for (const auto& piece : list_at(each.as_object(), "data")) {
-      data += piece.as_string();
-    }
-    data.append(flag_at(each.as_object(), "long") ? 20'000 : data.empty() ? 1 : 0, 'x');
-    body.push_back(emit(data));
-    body.back()["event_id"] = id;
-    if (flag_at(each.as_object(), "awaited")) {
-      body.push_back(wait_at(id));
-    }
-    // The format has one kind of line break, so the others arrive as that one.
-    auto arrives = fmt::format("{}|{}", id, fmt::join(split_lines(data + "."), "\n"));
-    arrives.pop_back();
-    due.push_back(std::move(arrives));
-  }
-  Scene scene(trial, stream_app(std::move(body)));
-  scene.get("r1");
+struct DueEvent {
+  std::string text;  // As events_in() gives it.
+  std::string gate;  // At which the handler may wait behind it.
+};
+
+void require_events(Deployment& deployment, Trial& trial, const std::string& request,
+                    const std::vector<DueEvent>& due, const Blame& blame) {
   for (std::size_t nth = 0; nth < due.size(); ++nth) {
-    const auto gate = std::to_string(nth + 1);
     // Up to a gate, the events have to be on the wire while the handler is still there.
-    const auto got = events_in(scene.read("r1", [&](const Response& response) {
+    const auto got = events_in(deployment.read(request, [&](const Response& response) {
       return response.complete || events_in(response).size() > nth;
     }));
-    trial.require(got.size() > nth && got[nth] == due[nth], {{"SSE-2"}}, "event " + excerpt(due[nth]),
+    trial.require(got.size() > nth && got[nth] == due[nth].text, blame, "event " + excerpt(due[nth].text),
                   got.size() > nth ? "event " + excerpt(got[nth]) : "it does not arrive");
-    scene.open("r1", gate);
+    if (!due[nth].gate.empty()) deployment.open(request, due[nth].gate);
   }
-  const auto& response = scene.read("r1");
-  trial.require(response.complete && events_in(response).size() == due.size(), {{"SSE-2"}},
+  const auto& response = deployment.read(request);
+  trial.require(response.complete && events_in(response).size() == due.size(), blame,
                 "the response ends there", response.describe());
   const auto type = response.headers.find("CONTENT-TYPE");
   trial.require(type != response.headers.end() && upper_case(type->second).starts_with("TEXT/EVENT-STREAM"),
                 {{"SSE-2"}}, "its type is text/event-stream", "it is not");
+}
+
+void run_events(const Case& input, Trial& trial) {
+  const bool limited = input.contains("max_events");
+  const auto limit = limited ? static_cast<std::size_t>(count_at(input, "max_events")) : SIZE_MAX;
+  Objects body;
+  std::vector<DueEvent> due;
+  std::string last_id;
+  for (const auto& each : list_at(input, "events")) {
+    const auto& event = each.as_object();
+    const auto number = std::to_string(due.size() + 1);
+    std::string data;
+    for (const auto& piece : list_at(event, "data")) data += piece.as_string();
+    data.append(flag_at(event, "long") ? 20'000 : data.empty() ? 1 : 0, 'x');
+    const int times = flag_at(event, "long") ? 1 : count_at(event, "times");
+    body.push_back(emit(data, times));
+    if (!flag_at(event, "no_id")) body.back()["event_id"] = last_id = number;
+    // The format has one kind of line break, so the others arrive as that one.
+    auto arrives = fmt::format("{}|{}", last_id, fmt::join(split_lines(data + "."), "\n"));
+    arrives.pop_back();
+    due.insert(due.end(), times, {arrives, ""});
+    if (flag_at(event, "awaited") && due.size() < limit) body.push_back(wait_at(due.back().gate = number));
+  }
+  if (due.size() > limit) due.resize(limit);
+  Deployment deployment(
+      trial, stream_app(std::move(body), limited ? json::object{{"max_events", limit}} : json::object()));
+  const Blame blame{limited ? RuleIds{"SSE-3"} : RuleIds{}, "SSE-2"};
+  deployment.get("r1", {}, flag_at(input, "resumes") ? "Last-Event-ID: 2\r\n" : "");
+  require_events(deployment, trial, "r1", due, blame);
+  if (flag_at(input, "again")) {
+    trial.note("the client reconnects");
+    deployment.get_after("r1", "r2", "r1");
+    require_events(deployment, trial, "r2", due, blame);
+  }
   trial.exercised("SSE-2");
 }
 
 void run_limits(const Case& input, Trial& trial) {
   const int max_events = count_at(input, "max_events");
   const auto lifetime = trial.timing().scaled(150);
-  const auto last_id = fmt::format("id-{}", count_at(input, "last_id", 1000));
+  const auto last_id = fmt::format("{}{}", input.contains("id_prefix") ? text_at(input, "id_prefix") : "id-",
+                                   count_at(input, "last_id", 1000));
   const auto stream = [](std::string_view id, Objects body, json::object limits) {
     return route(id, {around("stream", step("stream", std::move(body)), std::move(limits))});
   };
-  Scene scene(trial, app_of({stream("counted", {emit("tick", max_events + 3)}, {{"max_events", max_events}}),
-                             stream("timed", {tick_on()}, {{"max_ms", lifetime.count()}}),
-                             stream("resumed", {action("read_last_event_id", {{"name", "id"}})}, {})}));
-  scene.get("counted");
-  const auto got = events_in(scene.read("counted")).size();
-  trial.require(std::cmp_equal(got, max_events) && scene.read("counted").complete,
+  json::object counted{{"max_events", max_events}};
+  json::object timed{{"max_ms", lifetime.count()}};
+  if (flag_at(input, "both_limits")) {
+    counted["max_ms"] = 600'000;
+    timed["max_events"] = 1'000'000;
+  }
+  Deployment deployment(
+      trial,
+      app_of({stream("counted", {emit("tick", max_events + 3)}, counted), stream("timed", {tick_on()}, timed),
+              stream("resumed", {action("read_last_event_id", {{"name", "id"}})}, {})}));
+  deployment.get("counted");
+  const auto got = events_in(deployment.read("counted")).size();
+  trial.require(std::cmp_equal(got, max_events) && deployment.read("counted").complete,
                 {std::cmp_less(got, max_events) ? RuleIds{"SSE-3", "SSE-2"} : RuleIds{"SSE-3"}},
                 fmt::format("a stream limited to {0} events ends after {0}", max_events),
                 fmt::format("{} arrive", got));
 
   const auto started = Clock::now();
-  scene.get("timed");
+  deployment.get("timed");
   const auto overdue = [&] { return since(started) > lifetime + trial.patience(); };
   const bool ended =
-      scene.read("timed", [&](const Response& response) { return response.complete || overdue(); }).complete;
+      deployment.read("timed", [&](const Response& response) { return response.complete || overdue(); })
+          .complete;
   if (!ended) {
     trial.timed_out();
   }
@@ -157,23 +216,32 @@ void run_limits(const Case& input, Trial& trial) {
                 fmt::format("a stream limited to {} ms ends then", lifetime.count()),
                 fmt::format("it {} after {} ms", ended ? "ends" : "goes on", since(started).count()));
 
-  scene.get("resumed", {}, fmt::format("Last-Event-ID: {}\r\n", last_id));
-  const auto* id = scene.await("resumed", "value");
+  deployment.get(
+      "resumed", {},
+      fmt::format("{}: {}\r\n", flag_at(input, "lower_case") ? "last-event-id" : "Last-Event-ID", last_id));
+  const auto* id = deployment.await("resumed", "value");
   trial.require(id != nullptr && id->value == last_id, {{"SSE-3"}},
                 "the handler gets Last-Event-ID " + last_id,
                 "it gets " + excerpt(id != nullptr ? id->value : ""));
+  deployment.read("resumed");
+  deployment.get_after("resumed", "fresh", "resumed");
+  const auto* none = deployment.await("fresh", "value");
+  trial.require(none != nullptr && none->value.empty(), {{"SSE-3"}}, "the next stream gets none",
+                "it gets " + excerpt(none != nullptr ? none->value : ""));
   trial.exercised("SSE-3");
 }
 
 void run_leaving(const Case& input, Trial& trial) {
-  Scene scene(trial, stream_app({emit("tick", count_at(input, "events")), wait_at("open"), tick_on()}));
-  auto& client = scene.get("r1");
-  Trial::assume(scene.await([&] { return scene.find("r1", "waiting") != nullptr; }));
+  Deployment deployment(trial,
+                        stream_app({emit("tick", count_at(input, "events")), wait_at("open"), tick_on()}));
+  auto& client = deployment.get("r1");
+  Trial::assume(deployment.await([&] { return deployment.find("r1", "waiting") != nullptr; }));
   client.read_rest(Duration::zero());
   client.socket().close(flag_at(input, "reset"));
   trial.note("the client leaves");
-  scene.open("r1", "open");
-  trial.require(scene.await([&] { return scene.find("r1", "leave", "stream") && scene.find("r1", "end"); }),
+  deployment.open("r1", "open");
+  trial.require(deployment.await(
+                    [&] { return deployment.find("r1", "leave", "stream") && deployment.find("r1", "end"); }),
                 {{"SSE-4"}}, "the stream and its request end", "they go on");
   trial.exercised("SSE-4");
 }
@@ -181,18 +249,24 @@ void run_leaving(const Case& input, Trial& trial) {
 }  // namespace
 
 Properties sse_properties() {
-  const auto thread = [](Random& random) {
-    return Case{{"events", random.between(1, 3)}, {"throws", random.percent(30)}};
+  const auto thread = []() {
+    return Case{{"events", draw::between(1, 3)},
+                {"throws", draw::percent(40)},
+                {"leaves", draw::percent(35)},
+                {"reset", draw::percent(50)},
+                {"limited", draw::percent(30)}};
   };
-  const auto limits = [](Random& random) {
-    return Case{{"max_events", random.between(1, 20)}, {"last_id", random.between(1, 1000)}};
+  const auto limits = []() {
+    return Case{{"max_events", draw::between(1, 20)},
+                {"last_id", draw::between(1, 1000)},
+                {"id_prefix", draw::pick({"", "0", "Id-", "a b:c,"})},
+                {"lower_case", draw::percent(50)},
+                {"both_limits", draw::percent(50)}};
   };
-  const auto leaving = [](Random& random) {
-    return Case{{"events", random.between(1, 3)}, {"reset", random.percent(50)}};
-  };
-  return {{"stream-thread", {"SSE-1"}, 4, thread, run_thread},
-          {"stream-events", {"SSE-2"}, 40, generate_events, run_events},
-          {"stream-limits", {"SSE-3"}, 3, limits, run_limits},
+  const auto leaving = []() { return Case{{"events", draw::between(1, 3)}, {"reset", draw::percent(50)}}; };
+  return {{"stream-thread", {"SSE-1"}, 20, thread, run_thread},
+          {"stream-events", {"SSE-2"}, 100, generate_events, run_events},
+          {"stream-limits", {"SSE-3"}, 6, limits, run_limits},
           {"stream-leaving", {"SSE-4"}, 8, leaving, run_leaving}};
 }
 

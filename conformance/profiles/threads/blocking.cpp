@@ -5,28 +5,30 @@
 #include <utility>
 
 #include "conformance/base/errors.h"
-#include "conformance/engine/scene.h"
+#include "conformance/engine/deployment.h"
 #include "conformance/profiles/properties.h"
 
 namespace eleventh::conformance::threads {
 namespace {
 
-void require_room_beside(Scene& scene, Trial& trial, int crowd, bool lock, const Blame& blame) {
+void require_room_beside(Deployment& deployment, Trial& trial, int crowd, bool lock, const Blame& blame) {
   constexpr int kWithinAnyBacklog = 4;
   int sent = 0;
-  const auto blocked = [&] { return lock ? scene.count("enter", "blocked") : scene.count("waiting"); };
+  const auto blocked = [&] {
+    return lock ? deployment.count("enter", "blocked") : deployment.count("waiting");
+  };
   do {
     for (const int batch = std::min(crowd, sent + kWithinAnyBacklog); sent < batch; ++sent) {
-      if (!scene.get(fmt::format("u{}", sent), "blocked").socket().open()) {
+      if (!deployment.get(fmt::format("u{}", sent), "blocked").socket().open()) {
         trial.timed_out();
         trial.require(false, blame, fmt::format("request {} connects", sent + 1), "it cannot");
       }
     }
-  } while (scene.await([&] { return blocked() == sent; }) && sent < crowd);
+  } while (deployment.await([&] { return blocked() == sent; }) && sent < crowd);
   trial.require(blocked() == crowd, blame, fmt::format("{} requests are blocked at once", crowd),
                 fmt::format("{} are, and the next does not start", blocked()));
-  scene.get("extra");
-  trial.require(scene.await("extra", "leave") != nullptr, blame, "one more request is served",
+  deployment.get("extra");
+  trial.require(deployment.await("extra", "leave") != nullptr, blame, "one more request is served",
                 "it does not start");
 }
 
@@ -35,40 +37,40 @@ void require_room_beside(Scene& scene, Trial& trial, int crowd, bool lock, const
 void run_crowd(const Case& input, Trial& trial) {
   const bool lock = flag_at(input, "lock");
   const Blame blame{lock ? RuleIds{"THREAD-2"} : RuleIds{}, "THREAD-1", "held up"};
-  const bool apart = trial.lab().can_launch();
-  auto& subject = apart ? trial.lab().launch_alone() : trial.lab().subject();
+  const bool apart = trial.environment().can_launch();
+  auto& subject = apart ? trial.environment().launch_alone() : trial.environment().subject();
   const auto block = lock ? around("lock", step("held", {wait_at("gate")})) : wait_at("gate");
-  Scene scene(trial, subject, app_of({route("blocked", {block}), route("extra")}));
+  Deployment deployment(trial, subject, app_of({route("blocked", {block}), route("extra")}));
   if (apart) subject.set_answer_limit(trial.patience());
   try {
-    require_room_beside(scene, trial, count_at(input, "crowd", 1000), lock, blame);
+    require_room_beside(deployment, trial, count_at(input, "crowd", 1000), lock, blame);
   } catch (const AdapterSilent&) {
     if (!apart) throw;
     trial.timed_out();
     trial.require(false, blame, "the server goes on answering",
-                  fmt::format("it stops after {} have blocked", scene.count("enter", "blocked")));
+                  fmt::format("it stops after {} have blocked", deployment.count("enter", "blocked")));
   }
   trial.exercised(lock ? "THREAD-2" : "THREAD-1");
   if (!apart) subject.call("app", app_of({}));  // Lets the crowd go.
 }
 
-Case generate_group(Random& random) {
+Case generate_group() {
   Objects tasks;
-  for (int left = random.sized(2, 24); left > 0; --left) {
-    tasks.push_back({{"throws", random.percent(30)}});
+  for (int left = draw::sized(2, 24); left > 0; --left) {
+    tasks.push_back({{"throws", draw::percent(30)}});
   }
-  return {{"tasks", array_of(std::move(tasks))}, {"first", random.between(1, 24)}};
+  return {{"tasks", array_of(std::move(tasks))}, {"first", draw::between(1, 24)}};
 }
 
-void check_results(Scene& scene, Trial& trial, const std::vector<std::string>& ids) {
-  const auto* joined = scene.await("r1", "joined");
-  scene.await("r1", "end");
+void check_results(Deployment& deployment, Trial& trial, const std::vector<std::string>& ids) {
+  const auto* joined = deployment.await("r1", "joined");
+  deployment.await("r1", "end");
   for (const auto& id : ids) {
-    const auto* left = scene.find("r1", "leave", id);
+    const auto* left = deployment.find("r1", "leave", id);
     trial.require(joined != nullptr && left != nullptr && left->index < joined->index, {{"THREAD-4"}},
                   "the group is left after " + id,
                   joined != nullptr ? "it is left before" : "it is never left");
-    const auto* result = scene.find("r1", "value", id);
+    const auto* result = deployment.find("r1", "value", id);
     const auto got = result == nullptr                   ? "nothing"
                      : flag_at(result->fields, "failed") ? "a failure"
                                                          : "the result of " + result->value;
@@ -90,15 +92,17 @@ void run_group(const Case& input, Trial& trial) {
     tasks.push_back(step(ids.back(), std::move(actions)));
   }
   Trial::assume(!ids.empty());
-  Scene scene(trial, app_of({route("r1", {action("group", {{"steps", array_of(std::move(tasks))}})})}));
-  scene.get("r1");
-  Trial::assume(scene.await("r1", "enter") != nullptr);
-  const bool together = scene.await([&] { return std::cmp_equal(scene.count("waiting"), ids.size()); });
+  Deployment deployment(trial,
+                        app_of({route("r1", {action("group", {{"steps", array_of(std::move(tasks))}})})}));
+  deployment.get("r1");
+  Trial::assume(deployment.await("r1", "enter") != nullptr);
+  const bool together =
+      deployment.await([&] { return std::cmp_equal(deployment.count("waiting"), ids.size()); });
   trial.require(together, {{"THREAD-4"}}, fmt::format("{} tasks run at once", ids.size()),
-                fmt::format("{} do", scene.count("waiting")));
-  std::set<std::string> threads{thread_of(*scene.find("r1", "enter"))};
+                fmt::format("{} do", deployment.count("waiting")));
+  std::set<std::string> threads{thread_of(*deployment.find("r1", "enter"))};
   for (const auto& id : ids) {
-    const auto* entered = scene.find("r1", "enter", id);
+    const auto* entered = deployment.find("r1", "enter", id);
     threads.insert(entered != nullptr ? thread_of(*entered) : "");
   }
   trial.require(threads.size() == ids.size() + 1, {{"THREAD-4"}}, "each on a new thread",
@@ -107,22 +111,20 @@ void run_group(const Case& input, Trial& trial) {
   std::rotate(ids.begin(), ids.begin() + count_at(input, "first") % std::ssize(ids), ids.end());
   for (const auto& id : ids) {
     if (id == ids.back()) {
-      scene.watch(trial.timing().quiet());
+      deployment.watch(trial.timing().quiet());
     }
-    scene.open("r1", id);
-    scene.await("r1", "leave", id);
+    deployment.open("r1", id);
+    deployment.await("r1", "leave", id);
   }
-  check_results(scene, trial, ids);
+  check_results(deployment, trial, ids);
   trial.exercised("THREAD-4");
 }
 
 }  // namespace
 
 Properties blocking_properties() {
-  const auto crowd = [](Random&) { return Case{{"crowd", 1000}, {"lock", false}}; };
-  const auto crowd_at_lock = [](Random& random) {
-    return Case{{"crowd", random.between(260, 300)}, {"lock", true}};
-  };
+  const auto crowd = []() { return Case{{"crowd", 1000}, {"lock", false}}; };
+  const auto crowd_at_lock = []() { return Case{{"crowd", draw::between(260, 300)}, {"lock", true}}; };
   return {{"crowd", {"THREAD-1"}, 1, crowd, run_crowd},
           {"crowd-at-lock", {"THREAD-2"}, 1, crowd_at_lock, run_crowd},
           {"task-group", {"THREAD-4"}, 8, generate_group, run_group}};

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "conformance/base/text.h"
-#include "conformance/engine/scene.h"
+#include "conformance/engine/deployment.h"
 #include "conformance/profiles/properties.h"
 
 namespace eleventh::conformance::threads {
@@ -14,31 +14,30 @@ namespace {
 
 json::object op(std::string_view name) { return {{"op", name}}; }
 
-json::array scope_program(Random& random, int depth) {
+json::array scope_program(int depth) {
   Objects program;
-  for (int left = random.between(2, 4); left > 0; --left) {
-    program.push_back(op(random.pick({"set", "pause", "pause", depth < 3 ? "bind" : "set"})));
-    if (text_at(program.back(), "op") == "bind") {
-      program.back()["body"] = scope_program(random, depth + 1);
-      program.back()["throws"] = random.percent(40);
+  for (int left = draw::between(2, 4); left > 0; --left) {
+    program.push_back(op(draw::pick({"set", "pause", "pause", "task", depth < 3 ? "bind" : "set",
+                                     depth < 2 ? "bind" : "set", depth < 2 ? "handle" : "set"})));
+    if (const auto name = text_at(program.back(), "op"); name == "bind" || name == "handle") {
+      program.back()["body"] = scope_program(depth + 1);
+      program.back()["throws"] = draw::percent(40);
     }
     program.push_back(op("read"));
   }
   return array_of(std::move(program));
 }
 
-Case generate_scopes(Random& random) {
-  return {{"users", random.sized(2, 40)}, {"program", scope_program(random, 0)}};
-}
+Case generate_scopes() { return {{"users", draw::sized(2, 20)}, {"program", scope_program(0)}}; }
 
-Case generate_handlers(Random& random) {
+Case generate_handlers() {
   auto program = array_of({op("pause")});
-  for (int depth = random.between(1, 3); depth > 0; --depth) {
+  for (int depth = draw::between(1, 3); depth > 0; --depth) {
     auto handler = op("handle");
     handler["body"] = std::move(program);
     program = array_of({handler, op("pause")});
   }
-  return {{"users", random.sized(2, 40)}, {"program", program}};
+  return {{"users", draw::sized(2, 40)}, {"program", program}};
 }
 
 // Turns the program into one user's actions, and works out what each read must give.
@@ -80,6 +79,11 @@ class Script {
       } else if (name == "read") {
         compiled.push_back(read("read_local", "local", local_, "THREAD-3"));
         compiled.push_back(read("read_scoped", "scoped", scoped, "THREAD-3"));
+      } else if (name == "task") {
+        // It has a thread-local of its own, which neither sees nor changes its caller's.
+        const auto task = step(next("task"), {read("read_local", "local", "", "THREAD-3"),
+                                              action("set_local", {{"value", value}})});
+        compiled.push_back(action("group", {{"steps", array_of({task})}}));
       } else if (name == "bind") {
         compiled.push_back(bind(spec, value));
       } else {
@@ -115,25 +119,25 @@ void run_lockstep(const Case& input, Trial& trial) {
     routes.push_back(
         route(user, scripts.try_emplace(user, user, list_at(input, "program")).first->second.actions));
   }
-  Scene scene(trial, app_of(std::move(routes)));
+  Deployment deployment(trial, app_of(std::move(routes)));
   for (const auto& [user, script] : scripts) {
-    scene.get(user);
-    Trial::assume(scene.await(user, "enter") != nullptr);
+    deployment.get(user);
+    Trial::assume(deployment.await(user, "enter") != nullptr);
   }
   for (const auto& gate : scripts.begin()->second.gates) {
     for (const auto& [user, script] : scripts) {
-      Trial::assume(scene.await(user, "waiting", gate) != nullptr);
+      Trial::assume(deployment.await(user, "waiting", gate) != nullptr);
     }
     trial.note("all wait at " + gate);
     for (const auto& [user, script] : scripts) {
-      scene.open(user, gate);
+      deployment.open(user, gate);
     }
   }
   const auto shown = [](const std::string& value) { return value.empty() ? "nothing" : excerpt(value); };
   for (const auto& [user, script] : scripts) {
-    Trial::assume(scene.await(user, "end") != nullptr);
+    Trial::assume(deployment.await(user, "end") != nullptr);
     for (const auto& read : script.reads) {
-      const auto* event = scene.find(user, "value", read.name);
+      const auto* event = deployment.find(user, "value", read.name);
       trial.require(event != nullptr && event->value == read.value, {{read.rule}},
                     fmt::format("{}: {} is {}", user, read.name, shown(read.value)),
                     event != nullptr ? "it is " + shown(event->value) : "it is never read");
@@ -145,7 +149,7 @@ void run_lockstep(const Case& input, Trial& trial) {
 }  // namespace
 
 Properties local_properties() {
-  return {{"scopes", {"THREAD-3"}, 12, generate_scopes, run_lockstep},
+  return {{"scopes", {"THREAD-3"}, 24, generate_scopes, run_lockstep},
           {"handlers", {"THREAD-5"}, 6, generate_handlers, run_lockstep}};
 }
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "conformance/base/text.h"
-#include "conformance/engine/scene.h"
+#include "conformance/engine/deployment.h"
 #include "conformance/profiles/properties.h"
 
 namespace eleventh::conformance {
@@ -19,11 +19,11 @@ json::object socket_app(Objects messages) {
 }
 
 // A connection that has asked for the upgrade, and has its answer if one came.
-Client& upgrade(Scene& scene, const std::string& id, std::string_view path = "socket") {
-  auto& client = scene.get(id, path,
-                           "Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\n"
-                           "Sec-WebSocket-Key: ZWxldmVudGggdXNlciAxMQ==\r\n");
-  scene.read(id, [](const Response& response) { return response.status != 0; });
+Client& upgrade(Deployment& deployment, const std::string& id, std::string_view path = "socket") {
+  auto& client = deployment.get(id, path,
+                                "Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\n"
+                                "Sec-WebSocket-Key: ZWxldmVudGggdXNlciAxMQ==\r\n");
+  deployment.read(id, [](const Response& response) { return response.status != 0; });
   return client;
 }
 
@@ -40,18 +40,18 @@ std::string frame_of(std::string_view text) {
   return frame;
 }
 
-Case generate_conversations(Random& random) {
+Case generate_conversations() {
   Objects connections;
-  for (int left = random.sized(2, 40); left > 0; --left) {
-    connections.push_back({{"before", random.between(1, 3)}, {"behind", random.between(1, 4)}});
+  for (int left = draw::sized(2, 40); left > 0; --left) {
+    connections.push_back({{"before", draw::between(1, 3)}, {"behind", draw::between(1, 4)}});
   }
   return {{"connections", array_of(std::move(connections))}};
 }
 
 // What one connection's handlers did, such as "m1 /m1 block".
-std::string handling(const Scene& scene, const std::string& id) {
+std::string handling(const Deployment& deployment, const std::string& id) {
   std::string text;
-  for (const auto& event : scene.events()) {
+  for (const auto& event : deployment.events()) {
     if (event.request == id && (event.kind == "enter" || event.kind == "leave")) {
       text += fmt::format("{}{} ", event.kind == "leave" ? "/" : "", event.name);
     }
@@ -59,11 +59,11 @@ std::string handling(const Scene& scene, const std::string& id) {
   return text;
 }
 
-void require_own_threads(const Scene& scene, Trial& trial) {
+void require_own_threads(const Deployment& deployment, Trial& trial) {
   std::map<std::string, std::string> threads;
   std::map<std::string, std::string> owners;
   bool own = true;
-  for (const auto& event : scene.events()) {
+  for (const auto& event : deployment.events()) {
     if (event.kind == "enter") {
       const auto& thread = thread_of(event);
       own = own && threads.try_emplace(event.request, thread).first->second == thread &&
@@ -80,7 +80,7 @@ void run_conversations(const Case& input, Trial& trial) {
   for (int nth = 1; nth <= 2 * kMost; ++nth) {
     steps.push_back(step(fmt::format("m{}", nth)));
   }
-  Scene scene(trial, socket_app(std::move(steps)));
+  Deployment deployment(trial, socket_app(std::move(steps)));
   struct Due {
     std::string id;
     std::string while_blocked;
@@ -97,28 +97,29 @@ void run_conversations(const Case& input, Trial& trial) {
       due.while_blocked = nth == before ? due.at_the_end + "block " : due.while_blocked;
       due.at_the_end += fmt::format("{0} /{0} ", name);
     }
-    auto& client = upgrade(scene, due.id);
+    auto& client = upgrade(deployment, due.id);
     trial.require(upgraded(client), {{"WS-1"}}, due.id + " connects",
                   "it gets " + client.response().describe());
     client.socket().write(frames);
-    trial.require(scene.await([&] { return scene.find(due.id, "waiting") != nullptr; }), {{"WS-1"}},
+    trial.require(deployment.await([&] { return deployment.find(due.id, "waiting") != nullptr; }), {{"WS-1"}},
                   fmt::format("{} is handled, with {} others blocked", due.id, connections.size()),
                   "it is held up");
     connections.push_back(std::move(due));
   }
-  scene.watch(trial.timing().quiet());
+  deployment.watch(trial.timing().quiet());
   const auto require_handling = [&](const std::string& id, const std::string& due) {
-    trial.require(handling(scene, id) == due, {{"WS-1"}}, id + ": " + due, id + ": " + handling(scene, id));
+    trial.require(handling(deployment, id) == due, {{"WS-1"}}, id + ": " + due,
+                  id + ": " + handling(deployment, id));
   };
   for (const auto& due : connections) {
     require_handling(due.id, due.while_blocked);
   }
   for (const auto& due : connections) {
-    scene.open(due.id, "hold");
-    scene.await([&] { return handling(scene, due.id).size() >= due.at_the_end.size(); });
+    deployment.open(due.id, "hold");
+    deployment.await([&] { return handling(deployment, due.id).size() >= due.at_the_end.size(); });
     require_handling(due.id, due.at_the_end);
   }
-  require_own_threads(scene, trial);
+  require_own_threads(deployment, trial);
   if (connections.size() > 1) {
     trial.exercised("WS-1");
   }
@@ -135,33 +136,33 @@ void run_contexts(const Case& input, Trial& trial) {
     }
     steps.push_back(step(fmt::format("m{}", nth), std::move(actions)));
   }
-  Scene scene(trial, socket_app(std::move(steps)));
-  auto& client = upgrade(scene, "c1");
+  Deployment deployment(trial, socket_app(std::move(steps)));
+  auto& client = upgrade(deployment, "c1");
   Trial::assume(upgraded(client));
   for (int nth = 1; nth <= messages; ++nth) {
     const auto message = fmt::format("m{}", nth);
     const auto close_task = fmt::format("close{}", nth);
     client.socket().write(frame_of(message));
-    Trial::assume(scene.await([&] { return scene.find("c1", "leave", message) != nullptr; }));
-    const auto* state = scene.find("c1", "value", fmt::format("state{}", nth));
+    Trial::assume(deployment.await([&] { return deployment.find("c1", "leave", message) != nullptr; }));
+    const auto* state = deployment.find("c1", "value", fmt::format("state{}", nth));
     trial.require(state != nullptr && state->value.empty(), {{"WS-2"}}, message + " has a new context",
                   state != nullptr ? "it has the state of an earlier message" : "it has none");
-    scene.await([&] { return scene.find("c1", "leave", close_task) != nullptr; });
-    const auto* closed = scene.find("c1", "enter", close_task);
-    trial.require(closed != nullptr && closed->index > scene.find("c1", "leave", message)->index, {{"WS-2"}},
-                  message + "'s close task runs when its handler ends", "it does not");
+    deployment.await([&] { return deployment.find("c1", "leave", close_task) != nullptr; });
+    const auto* closed = deployment.find("c1", "enter", close_task);
+    trial.require(closed != nullptr && closed->index > deployment.find("c1", "leave", message)->index,
+                  {{"WS-2"}}, message + "'s close task runs when its handler ends", "it does not");
   }
-  trial.require(scene.count("enter", "close1") == 1, {{"WS-2"}}, "no close task runs twice",
+  trial.require(deployment.count("enter", "close1") == 1, {{"WS-2"}}, "no close task runs twice",
                 "the first does");
   if (messages > 1) {
     trial.exercised("WS-2");
   }
 }
 
-Case generate_guards(Random& random) {
+Case generate_guards() {
   Objects guards;
-  for (int left = random.between(1, 4); left > 0; --left) {
-    guards.push_back({{"sends", random.percent(20)}, {"throws", random.percent(15)}});
+  for (int left = draw::between(1, 4); left > 0; --left) {
+    guards.push_back({{"sends", draw::percent(20)}, {"throws", draw::percent(15)}});
   }
   return {{"guards", array_of(std::move(guards))}};
 }
@@ -187,15 +188,15 @@ void run_guards(const Case& input, Trial& trial) {
       path.insert(0, "in/");
     }
   }
-  Scene scene(trial, app_of(std::move(items)));
-  const auto& client = upgrade(scene, "c1", path);
+  Deployment deployment(trial, app_of(std::move(items)));
+  const auto& client = upgrade(deployment, "c1", path);
   if (refuser.empty()) {
     Trial::assume(upgraded(client));
-    scene.poll(Duration::zero());
+    deployment.poll(Duration::zero());
     for (std::size_t nth = 1; nth <= guards.size(); ++nth) {
       const auto id = fmt::format("guard{}", nth);
-      trial.require(scene.find("c1", "leave", id) != nullptr, {{"WS-3"}}, id + " runs before the upgrade",
-                    "it has not run");
+      trial.require(deployment.find("c1", "leave", id) != nullptr, {{"WS-3"}},
+                    id + " runs before the upgrade", "it has not run");
     }
   } else {
     trial.require(!upgraded(client), {{"WS-3"}}, refuser + " refuses the upgrade", "the client gets a 101");
@@ -206,8 +207,8 @@ void run_guards(const Case& input, Trial& trial) {
 }  // namespace
 
 Properties websocket_properties() {
-  const auto contexts = [](Random& random) {
-    return Case{{"messages", random.between(2, 6)}, {"last_throws", random.percent(40)}};
+  const auto contexts = []() {
+    return Case{{"messages", draw::between(2, 6)}, {"last_throws", draw::percent(40)}};
   };
   return {{"socket-threads", {"WS-1"}, 4, generate_conversations, run_conversations},
           {"socket-contexts", {"WS-2"}, 20, contexts, run_contexts},

@@ -4,14 +4,14 @@
 #include <string_view>
 #include <vector>
 
-#include "conformance/engine/scene.h"
+#include "conformance/engine/deployment.h"
 #include "conformance/subject/database.h"
 
 namespace eleventh::conformance::pool {
 
 // The pool of one case, as the database sees it. Connections of earlier cases are ended first.
-struct Site {
-  explicit Site(Trial& trial);
+struct PoolFixture {
+  explicit PoolFixture(Trial& trial);
 
   // The settings of an app with this pool. A zero `timeout` waits for ever.
   json::object settings(int size, Duration timeout = {}) const;
@@ -19,9 +19,14 @@ struct Site {
     return database.connections(name, condition);
   }
 
+  // The case's own, so that a request of an earlier one that was given up cannot write to it.
+  std::string table() const { return database.schema() + "." + name; }
   // Creates the table that insert() fills and rows() reads.
   void create_table() const;
   json::object insert(int number) const;
+  // A statement that succeeds, and breaks a constraint that is checked at the commit.
+  json::object fail_the_commit() const;
+  int count(int number) const;
   // The committed rows, such as "1 2 5".
   std::string rows() const;
 
@@ -42,8 +47,8 @@ inline constexpr std::string_view kLongQuery = "SELECT pg_backend_pid() FROM gen
 json::object holder_route();
 // Sends users to holder_route() until `count` hold a slot, replacing any that time out. Returns
 // their ids, which are fewer if patience ran out.
-std::vector<std::string> fill(Scene& scene, Trial& trial, std::string_view prefix, int count);
+std::vector<std::string> fill(Deployment& deployment, Trial& trial, std::string_view prefix, int count);
 // Requires that all `size` slots can be had, or blames `rule`.
-void require_full_capacity(Scene& scene, Trial& trial, int size, std::string_view rule);
+void require_full_capacity(Deployment& deployment, Trial& trial, int size, std::string_view rule);
 
 }  // namespace eleventh::conformance::pool

@@ -24,12 +24,12 @@ struct Target {
 };
 
 // What lasts for a whole run: the subject, and the database once a case has asked for it.
-class Lab {
+class Environment {
  public:
-  Lab(Target target, Timing timing, std::set<std::string_view> selected);
-  ~Lab();
-  Lab(const Lab&) = delete;
-  Lab& operator=(const Lab&) = delete;
+  Environment(Target target, Timing timing, std::set<std::string_view> selected);
+  ~Environment();
+  Environment(const Environment&) = delete;
+  Environment& operator=(const Environment&) = delete;
 
   const Timing& timing() const { return timing_; }
   // The subject that cases share. It is started when it is needed.

@@ -14,17 +14,18 @@ namespace eleventh::conformance {
 
 // One app installed in one subject, with its trace and its clients.
 //
-//     Scene scene(trial, app_of({route("u1", {wait_at("gate")})}));
-//     scene.get("u1");
-//     scene.await("u1", "waiting");
-//     scene.open("u1", "gate");
-//     scene.await("u1", "end");
+//     Deployment deployment(trial, app_of({route("u1", {wait_at("gate")})}));
+//     deployment.get("u1");
+//     deployment.await("u1", "waiting");
+//     deployment.open("u1", "gate");
+//     deployment.await("u1", "end");
 //
-// Request ids are local to the scene. Pointers to events last as long as it does.
-class Scene {
+// Request ids are local to the deployment. Pointers to events last as long as it does.
+class Deployment {
  public:
-  Scene(Trial& trial, json::object app) : Scene(trial, trial.lab().subject(), std::move(app)) {}
-  Scene(Trial& trial, Subject& subject, json::object app);
+  Deployment(Trial& trial, json::object app)
+      : Deployment(trial, trial.environment().subject(), std::move(app)) {}
+  Deployment(Trial& trial, Subject& subject, json::object app);
 
   // Where the app is served.
   const Address& address() const { return address_; }
@@ -33,6 +34,9 @@ class Scene {
 
   // Sends GET `/route` on a new connection. The route is by default the one named like the request.
   Client& get(const std::string& request, std::string_view route = {}, std::string_view headers = {});
+  // The same on the connection of `previous`, whose response has been read, if the server has kept that.
+  Client& get_after(const std::string& previous, const std::string& request, std::string_view route);
+  Client& client(const std::string& request) { return clients_.at(request); }
   // Reads a request's response until `enough` holds, by default until it is complete.
   const Response& read(const std::string& request,
                        const std::function<bool(const Response&)>& enough = &Response::complete);

@@ -43,10 +43,10 @@ void apply_actions(const Plan& plan, Run& run, std::size_t done, bool threw);
 
 // All that is known of one request. The judges read it, and write their findings to `outcome`.
 // They follow what did happen, not what should have, so that one fault is not taken for many.
-struct Story {
+struct RequestTrace {
   // Throws NoJudgement if the events are not those of this app.
-  Story(const Plan& its_plan, const Call& its_call, const Sighting& sighting, const std::deque<Event>& events,
-        Outcome& its_outcome);
+  RequestTrace(const Plan& its_plan, const Call& its_call, const ClientObservation& observation,
+               const std::deque<Event>& events, Outcome& its_outcome);
 
   // The runs from stage `first` to stage `last`, in the order in which they began.
   Runs runs_of(Stage first, Stage last) const;
@@ -56,6 +56,7 @@ struct Story {
   const Run* sender(Stage last) const;
   const Run* thrower(Stage last) const;
   bool finalizer_threw() const;
+  bool steps_overlap() const;
 
   // The block whose error or after hooks are due. Open: if onRequest ends the request, it may be
   // the route's or the outermost.
@@ -70,7 +71,7 @@ struct Story {
 
   const Plan& plan;
   const Call& call;
-  const Sighting& seen;
+  const ClientObservation& seen;
   Outcome& outcome;
   std::vector<Run> runs;
   // The positions in the trace of the request's first event and of its last.

@@ -1,4 +1,4 @@
-#include "conformance/profiles/lifecycle/story.h"
+#include "conformance/profiles/lifecycle/request_trace.h"
 
 #include <fmt/format.h>
 
@@ -47,9 +47,9 @@ void apply_actions(const Plan& plan, Run& run, std::size_t done, bool threw) {
   }
 }
 
-Story::Story(const Plan& its_plan, const Call& its_call, const Sighting& sighting,
-             const std::deque<Event>& events, Outcome& its_outcome)
-    : plan(its_plan), call(its_call), seen(sighting), outcome(its_outcome), began(events.size()) {
+RequestTrace::RequestTrace(const Plan& its_plan, const Call& its_call, const ClientObservation& observation,
+                           const std::deque<Event>& events, Outcome& its_outcome)
+    : plan(its_plan), call(its_call), seen(observation), outcome(its_outcome), began(events.size()) {
   for (const auto& event : events) {
     if (event.request != call.id) {
       continue;
@@ -71,7 +71,7 @@ Story::Story(const Plan& its_plan, const Call& its_call, const Sighting& sightin
   }
 }
 
-Runs Story::runs_of(Stage first, Stage last) const {
+Runs RequestTrace::runs_of(Stage first, Stage last) const {
   Runs found;
   for (const auto& run : runs) {
     if (run.stage() >= first && run.stage() <= last) {
@@ -81,25 +81,33 @@ Runs Story::runs_of(Stage first, Stage last) const {
   return found;
 }
 
-bool Story::ran(const Step* step) const { return std::ranges::find(runs, step, &Run::step) != runs.end(); }
+bool RequestTrace::ran(const Step* step) const {
+  return std::ranges::find(runs, step, &Run::step) != runs.end();
+}
 
-const Run* Story::sender(Stage last) const {
+const Run* RequestTrace::sender(Stage last) const {
   const auto found =
       std::ranges::find_if(runs, [&](const Run& run) { return run.stage() <= last && run.send != nullptr; });
   return found == runs.end() ? nullptr : &*found;
 }
 
-const Run* Story::thrower(Stage last) const {
+const Run* RequestTrace::thrower(Stage last) const {
   const auto found =
       std::ranges::find_if(runs, [&](const Run& run) { return run.stage() <= last && run.threw; });
   return found == runs.end() ? nullptr : &*found;
 }
 
-bool Story::finalizer_threw() const {
+bool RequestTrace::finalizer_threw() const {
   return std::ranges::any_of(runs_of(Stage::kAfter, Stage::kOnComplete), &Run::threw);
 }
 
-const Block* Story::block_for(Stage stage) const {
+bool RequestTrace::steps_overlap() const {
+  return std::ranges::adjacent_find(runs, [](const Run& first, const Run& second) {
+           return first.leave == nullptr || first.leave->index > second.enter->index;
+         }) != runs.end();
+}
+
+const Block* RequestTrace::block_for(Stage stage) const {
   const auto first = runs_of(Stage::kOnRequest);
   const bool before_matching =
       !first.empty() &&
@@ -109,7 +117,7 @@ const Block* Story::block_for(Stage stage) const {
   return call.hit && (!before_matching || inner_ran) ? call.target->block : plan.root();
 }
 
-void Story::suspect_placement(const Step* hook, Blame& blame) const {
+void RequestTrace::suspect_placement(const Step* hook, Blame& blame) const {
   const auto before = blame.suspects.size();
   if (call.options() && call.hit) {
     blame.suspects.emplace_back("EXEC-5");
@@ -126,20 +134,20 @@ void Story::suspect_placement(const Step* hook, Blame& blame) const {
   }
 }
 
-Blame Story::ignored_send(std::string_view rule) const {
+Blame RequestTrace::ignored_send(std::string_view rule) const {
   const bool held_up = sender(Stage::kError)->send->contains("pad") || seen.left_early;
   return {held_up ? RuleIds{"SENT-3"} : RuleIds{}, rule, "went on"};
 }
 
-void Story::exercised(std::string_view rule, bool if_so) const {
+void RequestTrace::exercised(std::string_view rule, bool if_so) const {
   if (if_so) {
     outcome.exercised.insert(rule);
   }
 }
 
-void Story::accuse(Blame blame, const std::string& message) const {
+void RequestTrace::accuse(Blame blame, const std::string& message) const {
   outcome.violations.push_back(
-      {std::move(blame), fmt::format("{} ({} {}): {}", call.id, call.method, call.path, message)});
+      {std::move(blame), fmt::format("{} ({} {}): {}", call.id, call.method, call.target_text(), message)});
 }
 
 }  // namespace eleventh::conformance::lifecycle

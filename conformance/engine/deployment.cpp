@@ -1,4 +1,4 @@
-#include "conformance/engine/scene.h"
+#include "conformance/engine/deployment.h"
 
 #include <fmt/format.h>
 
@@ -6,30 +6,62 @@
 #include <utility>
 
 #include "conformance/base/errors.h"
+#include "conformance/engine/features.h"
 
 namespace eleventh::conformance {
 
-Scene::Scene(Trial& trial, Subject& subject, json::object app)
-    : trial_(trial), subject_(subject), prefix_(trial.lab().next_prefix()), address_(subject.address()) {
-  const auto& installed = trial.lab().last_app() = std::move(app);
+Deployment::Deployment(Trial& trial, Subject& subject, json::object app)
+    : trial_(trial),
+      subject_(subject),
+      prefix_(trial.environment().next_prefix()),
+      address_(subject.address()) {
+  for (const auto& feature : subject.hello().absent) {
+    if (uses_feature(app, feature)) trial.outcome().needs = feature;
+  }
+  Trial::assume(trial.outcome().needs.empty());
+  const auto& installed = trial.environment().last_app() = std::move(app);
   address_.port = parse_port(subject_.call("app", installed), address_.port);
 }
 
-std::string Scene::wire_id(std::string_view request) const {
+std::string Deployment::wire_id(std::string_view request) const {
   return request.empty() ? "" : prefix_ + std::string(request);
 }
 
-std::string Scene::id_header(std::string_view request) const {
+std::string Deployment::id_header(std::string_view request) const {
   return fmt::format("X-Request: {}\r\n", wire_id(request));
 }
 
-Client& Scene::get(const std::string& request, std::string_view route, std::string_view headers) {
+Client& Deployment::get(const std::string& request, std::string_view route, std::string_view headers) {
   auto& client = clients_.try_emplace(request, address_, trial_.timing().patience()).first->second;
   client.send("GET", fmt::format("/{}", route.empty() ? request : route), id_header(request).append(headers));
   return client;
 }
 
-const Response& Scene::read(const std::string& request, const std::function<bool(const Response&)>& enough) {
+Client& Deployment::get_after(const std::string& previous, const std::string& request,
+                              std::string_view route) {
+  auto kept = clients_.extract(previous);
+  if (!kept.mapped().reusable()) return get(request, route);
+  kept.key() = request;
+  clients_.insert(std::move(kept));
+  auto& client = get(request, route);
+  const auto arrived = [&] {
+    poll(Duration(2));
+    return find(request, "enter") != nullptr;
+  };
+  const auto closed = [&] {
+    return !client.read_until([](const Response& response) { return response.status != 0; },
+                              Duration::zero()) &&
+           !client.socket().open();
+  };
+  trial_.eventually([&] { return arrived() || closed(); });
+  if (arrived() || !closed()) return client;
+  // A server may close a kept connection unannounced. The request then never reached the app.
+  forget(request);
+  return get(request, route);
+}
+
+const Response& Deployment::read(const std::string& request,
+                                 const std::function<bool(const Response&)>& enough) {
   auto& client = clients_.at(request);
   if (!client.read_until(enough, trial_.patience()) && client.socket().open()) {
     trial_.timed_out();
@@ -37,24 +69,24 @@ const Response& Scene::read(const std::string& request, const std::function<bool
   return client.response();
 }
 
-void Scene::open(std::string_view request, std::string_view gate) {
+void Deployment::open(std::string_view request, std::string_view gate) {
   subject_.call("open", {{"request", wire_id(request)}, {"gate", gate}});
 }
 
-const Event* Scene::find(std::string_view request, std::string_view kind, std::string_view name) const {
+const Event* Deployment::find(std::string_view request, std::string_view kind, std::string_view name) const {
   const auto found = std::ranges::find_if(events_, [&](const Event& event) {
     return event.request == request && event.kind == kind && (name.empty() || event.name == name);
   });
   return found == events_.end() ? nullptr : &*found;
 }
 
-int Scene::count(std::string_view kind, std::string_view name) const {
+int Deployment::count(std::string_view kind, std::string_view name) const {
   return static_cast<int>(std::ranges::count_if(events_, [&](const Event& event) {
     return event.kind == kind && (name.empty() || event.name == name);
   }));
 }
 
-bool Scene::await(const std::function<bool()>& holds) {
+bool Deployment::await(const std::function<bool()>& holds) {
   const auto give_up = Clock::now() + trial_.patience() * kMaxPatiences;
   auto deadline = Clock::now() + trial_.patience();
   while (!holds()) {
@@ -69,19 +101,19 @@ bool Scene::await(const std::function<bool()>& holds) {
   return true;
 }
 
-const Event* Scene::await(std::string_view request, std::string_view kind, std::string_view name) {
+const Event* Deployment::await(std::string_view request, std::string_view kind, std::string_view name) {
   await([&] { return find(request, kind, name) != nullptr || find(request, "end") != nullptr; });
   return find(request, kind, name);
 }
 
-void Scene::watch(Duration span) {
+void Deployment::watch(Duration span) {
   const auto deadline = Clock::now() + span;
   while (Clock::now() < deadline) {
     poll(until(deadline));
   }
 }
 
-bool Scene::poll(Duration wait) {
+bool Deployment::poll(Duration wait) {
   const auto reply = subject_.exchange("events", fmt::format(R"({{"from":{},"wait_ms":{}}})", events_.size(),
                                                              std::min(wait, kLongestPoll).count()));
   auto news = parse_events(parse_message(reply));
@@ -100,7 +132,7 @@ bool Scene::poll(Duration wait) {
   return !news.empty();
 }
 
-void Scene::localise(std::string& id) const {
+void Deployment::localise(std::string& id) const {
   if (id.starts_with(prefix_)) {
     id.erase(0, prefix_.size());
   }

@@ -11,10 +11,10 @@ namespace {
 
 // Plays a request through as the rules describe it. On open points it does as the subject did,
 // so that the two traces differ only where the subject is wrong.
-class Rehearsal {
+class ExpectedTrace {
  public:
-  explicit Rehearsal(const Story& story)
-      : story_(story), queue_(story.plan.executors_of(*story.call.target)) {
+  explicit ExpectedTrace(const RequestTrace& trace)
+      : trace_(trace), queue_(trace.plan.executors_of(*trace.call.target)) {
     play_stages();
     play_error_hooks();
     play_finalizers();
@@ -30,7 +30,7 @@ class Rehearsal {
     if (status_ != 0) {
       return std::to_string(status_) + body;
     }
-    const auto& call = story_.call;
+    const auto& call = trace_.call;
     return (call.hit           ? "the runtime's response"
             : call.astray      ? "404"
             : call.automatic() ? "405 or 2xx"
@@ -40,16 +40,16 @@ class Rehearsal {
 
  private:
   bool stopped() const { return send_ != nullptr || status_ != 0; }
-  Steps hooks(Stage stage) const { return story_.plan.hooks(stage, story_.block_for(stage)); }
+  Steps hooks(Stage stage) const { return trace_.plan.hooks(stage, trace_.block_for(stage)); }
 
   Run play(const Step* step) {
     Run run;
     run.step = step;
     const bool throws = step->has_action("throw");
-    apply_actions(story_.plan, run, step->actions().size() - (throws ? 1 : 0), throws);
+    apply_actions(trace_.plan, run, step->actions().size() - (throws ? 1 : 0), throws);
     // Open: a second send may throw, and so cut the step short.
-    const auto real = std::ranges::find(story_.runs, step, &Run::step);
-    if (real != story_.runs.end() && real->threw && real->send != nullptr) {
+    const auto real = std::ranges::find(trace_.runs, step, &Run::step);
+    if (real != trace_.runs.end() && real->threw && real->send != nullptr) {
       run = *real;
     }
     if (step->stage <= Stage::kError) {
@@ -64,30 +64,30 @@ class Rehearsal {
 
   void play_stages() {
     auto stages = hooks(Stage::kOnRequest);
-    if (story_.call.hit) {
-      std::ranges::copy(story_.plan.hooks(Stage::kBefore, story_.call.target->block),
+    if (trace_.call.hit) {
+      std::ranges::copy(trace_.plan.hooks(Stage::kBefore, trace_.call.target->block),
                         std::back_inserter(stages));
-      stages.push_back(story_.call.target);
+      stages.push_back(trace_.call.target);
     }
     for (const auto* step : stages) {
       if (!stopped()) {
         play(step);
       }
     }
-    if (story_.call.hit && !story_.call.options()) {
+    if (trace_.call.hit && !trace_.call.options()) {
       play_queue();
     }
   }
 
   void play_queue() {
-    const auto real = story_.runs_of(Stage::kExecutor);
+    const auto real = trace_.runs_of(Stage::kExecutor);
     for (std::size_t nth = 0; !stopped() && queue_.front() != nullptr; ++nth) {
       const auto* next =
           nth < real.size() && queue_.may_run(real[nth]->step) ? real[nth]->step : queue_.front();
       queue_.take(next);
       if (play(next).cancelled) {
-        const auto* on_cancel = story_.plan.step_at(*next->spec, "on_cancel");
-        if (on_cancel != nullptr && (!stopped() || story_.ran(on_cancel))) {
+        const auto* on_cancel = trace_.plan.step_at(*next->spec, "on_cancel");
+        if (on_cancel != nullptr && (!stopped() || trace_.ran(on_cancel))) {
           play(on_cancel);
         }
         return;
@@ -97,12 +97,12 @@ class Rehearsal {
 
   void play_error_hooks() {
     const bool sent_before = send_ != nullptr;
-    if (status_ == 0 && story_.call.hit && !story_.seen.left_early) {
+    if (status_ == 0 && trace_.call.hit && !trace_.seen.left_early) {
       return;
     }
-    bool obliged = !sent_before && !story_.seen.left_early && !story_.call.automatic();
+    bool obliged = !sent_before && !trace_.seen.left_early && !trace_.call.automatic();
     for (const auto* hook : hooks(Stage::kError)) {
-      if ((send_ != nullptr && !sent_before) || (!obliged && !story_.ran(hook))) {
+      if ((send_ != nullptr && !sent_before) || (!obliged && !trace_.ran(hook))) {
         return;
       }
       obliged = play(hook).threw && !sent_before;
@@ -111,7 +111,7 @@ class Rehearsal {
 
   void play_finalizers() {
     for (const auto* hook : hooks(Stage::kAfter)) {
-      if (story_.call.hit || story_.ran(hook)) {
+      if (trace_.call.hit || trace_.ran(hook)) {
         play(hook);
       }
     }
@@ -123,7 +123,7 @@ class Rehearsal {
     }
   }
 
-  const Story& story_;
+  const RequestTrace& trace_;
   Queue queue_;
   std::vector<Run> runs_;
   Steps close_tasks_;
@@ -138,44 +138,44 @@ std::string describe(const Run& run) {
 }
 
 // What a step saw of a context that was not its request's.
-std::string foreign_sight(const Story& story, const Run& run) {
+std::string foreign_context(const RequestTrace& trace, const Run& run) {
   for (const auto* event : {run.enter, run.leave}) {
     if (event == nullptr) continue;
     if (event->context.empty() && run.stage() != Stage::kClose) return ", has no context";
-    if (!event->context.empty() && event->context != story.call.id)
+    if (!event->context.empty() && event->context != trace.call.id)
       return ", has the context of " + event->context;
-    if (!event->state.empty() && event->state != story.call.id) return ", sees the state of " + event->state;
+    if (!event->state.empty() && event->state != trace.call.id) return ", sees the state of " + event->state;
   }
   return "";
 }
 
 }  // namespace
 
-void tell(const Story& story, std::vector<Row>& rows) {
-  const auto& call = story.call;
-  const auto title = fmt::format("{}: {} {}{}", call.id, call.method, call.path,
-                                 story.plan.concurrent() ? " (concurrent)" : "");
+void expected_vs_observed(const RequestTrace& trace, std::vector<Row>& rows) {
+  const auto& call = trace.call;
+  const auto title = fmt::format("{}: {} {}{}", call.id, call.method, call.target_text(),
+                                 trace.plan.concurrent() ? " (concurrent)" : "");
   rows.push_back({title, title});
-  const Rehearsal rehearsal(story);
-  auto due = rehearsal.runs().begin();
-  const auto end = rehearsal.runs().end();
-  for (const auto& run : story.runs) {
+  const ExpectedTrace expected_trace(trace);
+  auto due = expected_trace.runs().begin();
+  const auto end = expected_trace.runs().end();
+  for (const auto& run : trace.runs) {
     const auto match = std::ranges::find(due, end, run.step, &Run::step);
     for (; match != end && due != match; ++due) {
       rows.push_back({describe(*due), "", true});
     }
     const auto expected = match != end ? describe(*due++) : "";
-    const auto observed = describe(run) + foreign_sight(story, run);
+    const auto observed = describe(run) + foreign_context(trace, run);
     rows.push_back({expected, observed, expected != observed});
   }
   for (; due != end; ++due) {
     rows.push_back({describe(*due), "", true});
   }
-  if (story.seen.left) {
+  if (trace.seen.left) {
     rows.push_back({"  (the client left)", "  (the client left)"});
   } else {
-    const auto& violations = story.outcome.violations;
-    rows.push_back({"  => " + rehearsal.response(), "  => " + story.seen.response.describe(),
+    const auto& violations = trace.outcome.violations;
+    rows.push_back({"  => " + expected_trace.response(), "  => " + trace.seen.response.describe(),
                     std::ranges::any_of(violations, [&](const Violation& each) {
                       return (each.blame.symptom == "response" || each.blame.symptom == kSentLate) &&
                              each.message.starts_with(call.id + " ");

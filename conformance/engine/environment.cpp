@@ -1,4 +1,4 @@
-#include "conformance/engine/lab.h"
+#include "conformance/engine/environment.h"
 
 #include <utility>
 
@@ -6,12 +6,12 @@
 
 namespace eleventh::conformance {
 
-Lab::Lab(Target target, Timing timing, std::set<std::string_view> selected)
+Environment::Environment(Target target, Timing timing, std::set<std::string_view> selected)
     : target_(std::move(target)), timing_(timing), selected_(std::move(selected)) {}
 
-Lab::~Lab() = default;
+Environment::~Environment() = default;
 
-Subject& Lab::subject() {
+Subject& Environment::subject() {
   if (!subject_) {
     subject_ = std::make_unique<Subject>(timing_);
     if (can_launch()) {
@@ -23,41 +23,41 @@ Subject& Lab::subject() {
   return *subject_;
 }
 
-const Hello& Lab::hello() { return hello_ ? *hello_ : hello_.emplace(subject().hello()); }
+const Hello& Environment::hello() { return hello_ ? *hello_ : hello_.emplace(subject().hello()); }
 
-void Lab::check_alive() {
+void Environment::check_alive() {
   if (subject_) subject_->call("hello");
 }
 
-Database& Lab::database() {
+Database& Environment::database() {
   if (!database_) {
     database_ = std::make_unique<Database>(target_.database, timing_);
   }
   return *database_;
 }
 
-void Lab::replace_subject() {
+void Environment::replace_subject() {
   if (can_launch()) subject_.reset();
 }
 
-Subject& Lab::launch() {
+Subject& Environment::launch() {
   auto& subject = *launched_.emplace_back(std::make_unique<Subject>(timing_));
   subject.start(target_.command);
   return subject;
 }
 
-Subject& Lab::launch_alone() {
+Subject& Environment::launch_alone() {
   replace_subject();
   return launch();
 }
 
-void Lab::begin_case(const Property& property, const Case& input) {
+void Environment::begin_case(const Property& property, const Case& input) {
   in_flight_ = {&property, input};
   launched_.clear();
   last_app_.clear();
 }
 
-std::vector<std::string> Lab::last_words() {
+std::vector<std::string> Environment::last_words() {
   if (!launched_.empty()) {
     return launched_.back()->last_words();
   }
