@@ -36,7 +36,8 @@ def measure(lab: Lab) -> list[Table]:
             progress(f"{factor} times the capacity of {name}")
             with lab.serve(name) as server:
                 fetch(server, Request(WORK, "worked"))
-                lab.loadgen("run", server.url(WORK), "--connections", 10, "--duration", "1s")  # Fills the pool.
+                # Opens the pool's connections.
+                lab.loadgen("run", server.url(WORK), "--connections", 10, "--duration", "1s")
                 report = lab.loadgen("run", server.url(WORK), "--rate", factor * CAPACITY, "--timeout", "1s",
                                      "--duration", f"{seconds}s")
                 recovery = seconds_to_serve(server)

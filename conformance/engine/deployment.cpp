@@ -37,13 +37,13 @@ Client& Deployment::get(const std::string& request, std::string_view route, std:
   return client;
 }
 
-Client& Deployment::get_after(const std::string& previous, const std::string& request,
-                              std::string_view route) {
+Client& Deployment::get_after(const std::string& previous, const std::string& request, std::string_view route,
+                              std::string_view headers) {
   auto kept = clients_.extract(previous);
-  if (!kept.mapped().reusable()) return get(request, route);
+  if (!kept.mapped().reusable()) return get(request, route, headers);
   kept.key() = request;
   clients_.insert(std::move(kept));
-  auto& client = get(request, route);
+  auto& client = get(request, route, headers);
   const auto arrived = [&] {
     poll(Duration(2));
     return find(request, "enter") != nullptr;
@@ -57,7 +57,7 @@ Client& Deployment::get_after(const std::string& previous, const std::string& re
   if (arrived() || !closed()) return client;
   // A server may close a kept connection unannounced. The request then never reached the app.
   forget(request);
-  return get(request, route);
+  return get(request, route, headers);
 }
 
 const Response& Deployment::read(const std::string& request,

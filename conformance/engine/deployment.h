@@ -35,7 +35,8 @@ class Deployment {
   // Sends GET `/route` on a new connection. The route is by default the one named like the request.
   Client& get(const std::string& request, std::string_view route = {}, std::string_view headers = {});
   // The same on the connection of `previous`, whose response has been read, if the server has kept that.
-  Client& get_after(const std::string& previous, const std::string& request, std::string_view route);
+  Client& get_after(const std::string& previous, const std::string& request, std::string_view route,
+                    std::string_view headers = {});
   Client& client(const std::string& request) { return clients_.at(request); }
   // Reads a request's response until `enough` holds, by default until it is complete.
   const Response& read(const std::string& request,

@@ -66,17 +66,21 @@ class Journal {
   std::string text_;
 };
 
-class CapturedLog : public Journal {
+class CapturedLog {
  public:
   CapturedLog() {
-    set_log_sink([this](LogLevel, std::string_view message) { add(message); });
+    set_log_sink([this](LogLevel, std::string_view message) { journal_.add(message); });
   }
   ~CapturedLog() { set_log_sink(nullptr); }
 
   std::string text() const {
     flush_log(kPatience);
-    return Journal::text();
+    return journal_.text();
   }
+  bool gets(std::string_view part) const { return journal_.gets(part); }
+
+ private:
+  Journal journal_;
 };
 
 }  // namespace eleventh

@@ -24,7 +24,10 @@ class Exhaustion final : public Occupancy {
  private:
   Objects claim(const json::object& arrival, int group, json::object held) override {
     Objects actions;
-    if (flag_at(arrival, "borrows_first")) actions.push_back(sql("none", "SELECT 1"));
+    if (flag_at(arrival, "borrows_first")) {
+      actions.push_back(sql("none", "SELECT 1"));
+      if (flag_at(arrival, "leaks")) actions.push_back(transaction(step("earlier"), /*commit=*/true));
+    }
     const bool cursor = flag_at(arrival, "cursor");
     if (!cursor) {
       Objects start{ask_pid(), fixture_.insert(group)};
@@ -231,9 +234,13 @@ void run_borrowing(const Case& input, Trial& trial) {
   if (flag_at(input, "fails")) {
     statement = around("try", step("failing", {sql("none", "SELECT 1 / 0")}));
   }
+  Objects actions{statement, wait_at("first"), statement, wait_at("second")};
+  if (flag_at(input, "after_transaction"))
+    actions.insert(actions.begin(), transaction(step("earlier", {ask_pid()}), !flag_at(input, "rolls_back")));
+  if (flag_at(input, "event_stream") && trial.declares("sse"))
+    actions = {around("stream", step("events", std::move(actions)))};
   Deployment deployment(trial,
-                        app_of({route("stream", {statement, wait_at("first"), statement, wait_at("second")})},
-                               PoolFixture(trial).settings(size)));
+                        app_of({route("stream", std::move(actions))}, PoolFixture(trial).settings(size)));
   for (const std::string_view gate : {"first", "second"}) {
     for (int nth = 1; nth <= streams; ++nth) {
       const auto id = fmt::format("u{}", nth);
@@ -254,10 +261,12 @@ void run_borrowing(const Case& input, Trial& trial) {
 
 Properties exhaustion_properties() {
   const auto borrowing = []() {
-    return Case{{"size", draw::sized(1, 5)}, {"more", draw::between(1, 4)}, {"fails", draw::percent(40)}};
+    return Case{{"size", draw::sized(1, 5)},       {"more", draw::between(1, 4)},
+                {"fails", draw::percent(40)},      {"after_transaction", draw::percent(50)},
+                {"rolls_back", draw::percent(50)}, {"event_stream", draw::percent(50)}};
   };
   const auto long_wait = []() { return Case{{"size", draw::between(1, 3)}}; };
-  return {{"borrowing", {"POOL-2"}, 10, borrowing, run_borrowing},
+  return {{"borrowing", {"POOL-2"}, 16, borrowing, run_borrowing},
           {"exhaustion",
            {"POOL-1", "POOL-3", "POOL-4", "POOL-5"},
            30,

@@ -81,7 +81,8 @@ void run_leak(const Case& input, Trial& trial) {
   fixture.create_table();
   Objects actions{action("leak_transaction"), fixture.insert(1), wait_at("open")};
   if (flag_at(input, "cursor")) {
-    actions = {action("leak_cursor", {{"text", kLongQuery}}), wait_at("open")};
+    if (!flag_at(input, "in_transaction")) actions = {wait_at("open")};
+    actions.insert(actions.end() - 1, action("leak_cursor", {{"text", kLongQuery}}));
   }
   if (flag_at(input, "throws")) {
     actions.push_back(throw_error());
@@ -194,6 +195,7 @@ Properties recovery_properties() {
   const auto leak = []() {
     return Case{{"size", draw::between(1, 2)},
                 {"cursor", draw::percent(45)},
+                {"in_transaction", draw::percent(50)},
                 {"throws", draw::percent(40)},
                 {"disconnects", draw::percent(40)}};
   };

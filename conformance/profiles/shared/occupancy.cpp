@@ -14,10 +14,13 @@ std::string user_id(int number) { return fmt::format("u{}", number); }
 
 CaseGenerator generator_of(OccupancyModel model) {
   constexpr int kMostMoves = 22;
+  constexpr int kLargestCrowd = 20;
   const auto has_room = [](const ModelState& state) { return state.present <= state.size + 2; };
   const auto is_full = [](const ModelState& state) { return state.present >= state.size; };
   const auto arrival = [vary = model.vary, places = model.places](const ModelState& state) {
-    json::object move{{"arrive", draw::between(1, state.size + 1)}, {"throws", draw::percent(35)}};
+    json::object move{{"arrive", draw::between(1, draw::percent(8) ? kLargestCrowd : state.size + 1)},
+                      {"throws", draw::percent(35)},
+                      {"with_status", draw::percent(40)}};
     move["place"] = draw::pick(places);
     vary(move);
     return move;
@@ -45,6 +48,7 @@ CaseGenerator generator_of(OccupancyModel model) {
 json::object Occupancy::block_of(const json::object& arrival, int group) {
   Objects held{wait_at("hold")};
   if (flag_at(arrival, "throws")) held.push_back(throw_error());
+  if (flag_at(arrival, "throws") && flag_at(arrival, "with_status")) held.back()["status"] = 409;
   auto actions = claim(arrival, group, step("held", std::move(held)));
   const auto place = text_at(arrival, "place");
   Objects items;

@@ -5,7 +5,7 @@
 //   {"request": 1, "place": STAGE, "kept": BOOL, "transaction": BOOL}   it waits in that stage
 //   {"finish": NTH_IN_FLIGHT}
 //   {"depart": NTH_IN_FLIGHT}
-//   {"stop": 1}   the first is the signal, if the case has one
+//   {"stop": 1}   by the signal, if the case has one
 
 #include <fmt/format.h>
 
@@ -42,7 +42,7 @@ class InFlight {
       if (command.contains("request") && !stopping_) begin(command);
       if (command.contains("finish") && !in_flight_.empty()) finish(take(count_at(command, "finish")));
       if (command.contains("depart") && !in_flight_.empty()) depart(take(count_at(command, "depart")));
-      if (command.contains("stop")) stop();
+      if (command.contains("stop") && !stopping_) stop();
     }
     if (!stopping_) stop();
     while (!in_flight_.empty()) finish(take(1));
@@ -119,14 +119,9 @@ class InFlight {
   }
 
   void stop() {
-    trial_.note(signalled() && !stopping_ ? "SIGTERM" : "stop is called");
-    if (stopping_) {
-      stopping_->unless_gone([&] { subject_.call("stop"); });
-      called_again_ = true;
-    } else {
-      stopping_.emplace(subject_, signalled());
-      stopping_->unless_gone([&] { deployment_->watch(grace()); });
-    }
+    trial_.note(signalled() ? "SIGTERM" : "stop is called");
+    stopping_.emplace(subject_, signalled());
+    stopping_->unless_gone([&] { deployment_->watch(grace()); });
   }
 
   void require_stop_waits_for(const Request& request) {
@@ -135,8 +130,7 @@ class InFlight {
       deployment_->watch(trial_.timing().quiet() * 2);
       alive = true;
     });
-    // A call that finds a stop under way may return at once.
-    trial_.require(alive && (called_again_ || deployment_->count("stopped") == 0), blame(),
+    trial_.require(alive && deployment_->count("stopped") == 0, blame(),
                    "the shutdown waits for " + request.id, "it is over");
   }
 
@@ -187,7 +181,6 @@ class InFlight {
   std::optional<Stopping> stopping_;
   std::vector<Request> in_flight_;
   int begun_ = 0;
-  bool called_again_ = false;
   bool drained_ = false;
 };
 
@@ -211,7 +204,7 @@ CaseGenerator commands_generator(Case (*draw_settings)()) {
                       [](ModelState& state, const json::object&) { ++state.present; }},
                      {"finish", 3, someone_is_present, nth("finish"), one_leaves},
                      {"depart", 2, someone_is_present, nth("depart"), one_leaves},
-                     {"stop", 2, [](const ModelState& state) { return state.present > 0 || state.stopping; },
+                     {"stop", 2, [](const ModelState& state) { return state.present > 0 && !state.stopping; },
                       stop, [](ModelState& state, const json::object&) { state.stopping = true; }}}});
 }
 

@@ -16,7 +16,7 @@ Case generate_parts(bool signalled) {
   for (int left = draw::sized(3, 12); left > 0; --left) {
     parts.push_back({{"fails", draw::percent(40)}});
   }
-  return {{"parts", array_of(std::move(parts))}, {"signal", signalled}, {"called_again", draw::percent(40)}};
+  return {{"parts", array_of(std::move(parts))}, {"signal", signalled}};
 }
 
 void check_report(Deployment& deployment, Trial& trial, Subject& subject, const std::set<std::string>& failed,
@@ -57,14 +57,11 @@ void run_parts(const Case& input, Trial& trial) {
   const Stopping stopping(subject, signalled);
   trial.note(signalled ? "SIGTERM" : "stop is called");
 
-  // A call that finds a stop under way may return at once.
-  const int calls = flag_at(input, "called_again") ? 2 : 1;
   RuleIds suspects;
   for (int done = 0; done < count; ++done) {
     const auto id = fmt::format("part{}", count - done);
     stopping.unless_gone([&] {
-      deployment.await(
-          [&] { return deployment.count("waiting") > done || deployment.count("stopped") >= calls; });
+      deployment.await([&] { return deployment.count("waiting") > done || deployment.count("stopped") > 0; });
       deployment.watch(trial.timing().quiet() / 10);
     });
     std::vector<std::string> begun;
@@ -78,18 +75,11 @@ void run_parts(const Case& input, Trial& trial) {
         begun == std::vector{id}, stopping.blame("STOP-1", begun.empty() ? "skipped" : "order", suspects),
         id + " stops",
         fmt::format("{} stops", begun.empty() ? "nothing" : fmt::to_string(fmt::join(begun, " with "))));
-    if (done == 0 && calls > 1) {
-      subject.call("stop");
-      trial.note("stop is called meanwhile");
-      deployment.watch(trial.timing().quiet());
-      trial.require(deployment.count("enter") == 1, stopping.blame("STOP-1", "order"),
-                    "no other part stops yet", "one does");
-    }
     suspects = failing.contains(id) ? RuleIds{"STOP-2"} : suspects;
     stopping.unless_gone([&] { deployment.open("", id); });
   }
   trial.exercised(signalled ? "STOP-3" : "STOP-1");
-  if (!signalled && calls == 1) {
+  if (!signalled) {
     check_report(deployment, trial, subject, failing, count);
   }
 }

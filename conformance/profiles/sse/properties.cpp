@@ -204,7 +204,7 @@ void run_limits(const Case& input, Trial& trial) {
                 fmt::format("{} arrive", got));
 
   const auto started = Clock::now();
-  deployment.get("timed");
+  deployment.get("timed", {}, flag_at(input, "lower_case") ? "" : "Last-Event-ID: 1\r\n");
   const auto overdue = [&] { return since(started) > lifetime + trial.patience(); };
   const bool ended =
       deployment.read("timed", [&](const Response& response) { return response.complete || overdue(); })
@@ -224,7 +224,12 @@ void run_limits(const Case& input, Trial& trial) {
                 "the handler gets Last-Event-ID " + last_id,
                 "it gets " + excerpt(id != nullptr ? id->value : ""));
   deployment.read("resumed");
-  deployment.get_after("resumed", "fresh", "resumed");
+  deployment.get_after("resumed", "again", "resumed", "Last-Event-ID: later\r\n");
+  const auto* later = deployment.await("again", "value");
+  trial.require(later != nullptr && later->value == "later", {{"SSE-3"}}, "the next reconnect gets its own",
+                "it gets " + excerpt(later != nullptr ? later->value : ""));
+  deployment.read("again");
+  deployment.get_after("again", "fresh", "resumed");
   const auto* none = deployment.await("fresh", "value");
   trial.require(none != nullptr && none->value.empty(), {{"SSE-3"}}, "the next stream gets none",
                 "it gets " + excerpt(none != nullptr ? none->value : ""));

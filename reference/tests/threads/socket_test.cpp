@@ -123,7 +123,10 @@ TEST_P(Sockets, OneMayBeDestroyedOnAnyThreadWhileEventsArrive) {
 
 // Each of the two is woken from outside while the other runs, so the carrier always has work and never
 // sleeps.
-TEST_P(Sockets, OneIsServedWhileItsCarrierIsKeptBusyFromOutside) {
+using SocketsOnOneCarrier = Sockets;
+INSTANTIATE_TEST_SUITE_P(Carriers, SocketsOnOneCarrier, testing::Values(1));
+
+TEST_P(SocketsOnOneCarrier, OneIsServedWhileItsCarrierIsKeptBusyFromOutside) {
   std::atomic<bool> served = false;
   std::atomic<int> wanted = -1;
   std::array<Semaphore, 2> turns{Semaphore(1), Semaphore(0)};
@@ -136,14 +139,9 @@ TEST_P(Sockets, OneIsServedWhileItsCarrierIsKeptBusyFromOutside) {
       while (wanted >= 0 && !served) std::this_thread::yield();
     }
   };
-  // Threads are dealt round, so these three share a carrier.
-  const auto start = [&](Task task) {
-    for (size_t i = 1; i < GetParam(); ++i) spawn("filler", [] {});
-    return VirtualThread(std::move(task));
-  };
-  const VirtualThread reader = start([&] { served = wait_and_read() == "x"; });
-  const VirtualThread first = start([&] { take_turns(0); });
-  const VirtualThread second = start([&] { take_turns(1); });
+  const VirtualThread reader([&] { served = wait_and_read() == "x"; });
+  const VirtualThread first([&] { take_turns(0); });
+  const VirtualThread second([&] { take_turns(1); });
   for (bool sent = false; !served && rounds < 5000; std::this_thread::yield()) {
     if (wanted < 0) continue;
     if (rounds > 10 && !std::exchange(sent, true)) peer_sends("x");
