@@ -8,21 +8,19 @@ add_library(eleventh_loadgen_client STATIC
 target_link_libraries(eleventh_loadgen_client PUBLIC Boost::url fmt::fmt PRIVATE OpenSSL::SSL)
 
 add_library(eleventh_loadgen STATIC
-  stall/baseline.cpp stall/burst.cpp stall/crowd.cpp stall/database.cpp stall/experiment.cpp stall/leak.cpp
-  stall/narrator.cpp stall/stall.cpp stall/wording.cpp
-  stall/hold/hold.cpp stall/hold/probe_gate.cpp stall/hold/proof.cpp stall/hold/ramp.cpp stall/hold/waves.cpp
-  load/histogram.cpp load/run.cpp load/series.cpp load/server_cpu.cpp load/sweep.cpp load/worker.cpp)
-target_link_libraries(eleventh_loadgen PUBLIC eleventh_loadgen_client PRIVATE PostgreSQL::PostgreSQL Threads::Threads)
+  load/histogram.cpp load/run.cpp load/series.cpp load/worker.cpp)
+target_link_libraries(eleventh_loadgen PUBLIC eleventh_loadgen_client PRIVATE Threads::Threads)
 
 add_executable(eleventh-loadgen
-  report/compare.cpp report/diagnosis.cpp report/load_json.cpp report/run_page.cpp report/saved.cpp
-  report/stall_json.cpp report/stall_page.cpp report/sweep_page.cpp
+  report/compare.cpp report/load_json.cpp report/run_page.cpp report/saved.cpp
   report/render/html.cpp report/render/svg.cpp report/render/terminal.cpp
   cli/arguments.cpp cli/build_request.cpp cli/commands.cpp cli/gates.cpp cli/main.cpp cli/output.cpp)
 target_link_libraries(eleventh-loadgen PRIVATE eleventh_loadgen Boost::json CLI11::CLI11)
 # This code runs once, before or after the load, and optimising it would double its build time.
 target_compile_options(eleventh-loadgen PRIVATE -O0)
 install(TARGETS eleventh-loadgen)
+
+include(cap.cmake)
 
 foreach(target eleventh_loadgen_client eleventh_loadgen eleventh-loadgen)
   eleventh_target(${target})

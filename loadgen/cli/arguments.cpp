@@ -6,12 +6,10 @@
 #include <cstdlib>
 
 #include "loadgen/base/errors.h"
-#include "loadgen/stall/wording.h"
+#include "loadgen/cli/options.h"
 
 namespace eleventh::loadgen {
 namespace {
-
-constexpr int kMostUsers = 1'000'000;
 
 constexpr const char* kExamples = R"(Examples:
   eleventh-loadgen stall http://localhost:8080/events --control /health
@@ -21,39 +19,10 @@ constexpr const char* kExamples = R"(Examples:
 
 Exit status: 0 nothing found, 1 a finding, 2 wrong usage, 3 no judgement possible.)";
 
-constexpr const char* kStallExamples = R"(Modes:
-  hold       users open a stream, long poll or WebSocket and stay
-  slow-read  users download slowly
-  abort      one user after another cancels a download
-  repeat     one request after another, to a URL that may fail
-  burst      ever more requests at the same instant
-
-Examples:
-  eleventh-loadgen stall http://localhost:8080/events --control /health --database postgresql:///app
-  eleventh-loadgen stall http://localhost:8080/poll --probe /orders/1 --min-cap 500
-  eleventh-loadgen stall --curl export.txt --mode abort)";
-
 constexpr const char* kRunExamples = R"(Examples:
   eleventh-loadgen run http://localhost:8080/orders -c 100 -d 30s --warmup 5s
   eleventh-loadgen run http://localhost:8080/orders --rate 2000 --max-p99 50ms --max-errors 0.1
   eleventh-loadgen run 'http://localhost:8080/carts/{{user}}' -X PUT --data @cart.json)";
-
-template <typename Target>
-CLI::Option* add_duration(CLI::App& app, const std::string& name, Target& target, const std::string& help) {
-  const auto store = [&target, name](const std::string& text) {
-    const Duration duration = parse_duration(text);
-    if (duration == 0s && name != "--warmup") {
-      throw UsageError(name + " must be longer than zero");
-    }
-    target = duration;
-  };
-  return app.add_option_function<std::string>(name, store, help)->type_name("TIME");
-}
-
-void add_count(CLI::App& app, const std::string& name, int& target, const std::string& help,
-               int most = kMostUsers) {
-  app.add_option(name, target, help)->check(CLI::Range(1, most).description(""))->type_name("N");
-}
 
 template <typename Target>
 void add_amount(CLI::App& app, const std::string& name, Target& target, const std::string& help, double least,
@@ -76,65 +45,6 @@ void add_output(CLI::App& app, Arguments& arguments) {
       ->type_name("FILE")
       ->group(group);
   app.add_flag("-q,--quiet", arguments.quiet, "Show no progress")->group(group);
-}
-
-CLI::App& add_test(CLI::App& program, const std::string& name, const std::string& help,
-                   Arguments& arguments) {
-  CLI::App& app = *program.add_subcommand(name, help);
-  RequestArguments& request = arguments.request;
-  const auto add = [&](const std::string& option, auto& target, const char* type, const char* text) {
-    app.add_option(option, target, text)->type_name(type)->group("Request")->allow_extra_args(false);
-  };
-  app.add_option("url", request.url, "http, https, ws or wss; {{user}} and {{value}} differ for each user");
-  add("-X,--method", request.method, "METHOD", "GET by default, or POST with --data");
-  add("-H,--header", request.headers, "'NAME: VALUE'", "A header, or @FILE with one a line; may be repeated");
-  add("-b,--cookie", request.cookies, "NAME=VALUE", "A cookie; may be repeated");
-  app.add_option_function<std::string>(
-         "--data", [&request](const std::string& text) { request.data = text; },
-         "The body, or @FILE; for a WebSocket, the first message")
-      ->group("Request");
-  add("--curl", request.curl, "COMMAND|FILE", "Take the request from a curl command; - reads standard input");
-  add("--values", request.values_file, "FILE", "One line for each user's {{value}}, such as a token");
-  add("--cacert", request.ca_file, "FILE", "Trust these certificates and not the system's");
-  app.add_flag("-k,--insecure", request.insecure, "Do not verify the certificate")->group("Request");
-  add_output(app, arguments);
-  return app;
-}
-
-void add_cap_gates(CLI::App& app, Expectations& expect) {
-  add_count(app, "--expect-cap", expect.cap, "Pass only if the cap is exactly N");
-  add_count(app, "--min-cap", expect.min_cap, "Pass only if there is no cap below N");
-}
-
-Mode parse_mode(const std::string& name) {
-  for (const Mode mode : {Mode::kHold, Mode::kSlowRead, Mode::kAbort, Mode::kRepeat, Mode::kBurst}) {
-    if (name_of(mode) == name) {
-      return mode;
-    }
-  }
-  throw UsageError("--mode must be hold, slow-read, abort, repeat or burst");
-}
-
-void add_stall(CLI::App& program, Arguments& arguments) {
-  CLI::App& app =
-      add_test(program, "stall", "Find the number of users at which a service stops serving", arguments);
-  StallOptions& stall = arguments.stall;
-  app.add_option_function<std::string>(
-         "--mode", [&stall](const std::string& name) { stall.mode = parse_mode(name); }, "See below [hold]")
-      ->type_name("MODE");
-  app.add_option("--probe", stall.probe, "A short request that needs the same resource")
-      ->type_name("URL|PATH");
-  app.add_option("--control", stall.control, "A short request that does not")->type_name("URL|PATH");
-  app.add_option("--database", stall.database, "Show what fills this PostgreSQL; read-only")
-      ->type_name("URL");
-  add_count(app, "--max", stall.max, "The most users, requests or burst to try [1024]");
-  add_duration(app, "--patience", stall.patience, "How much later than the baseline is a stall [2s]");
-  add_duration(app, "--recovery", stall.recovery, "How long slots may take to come back [5s]");
-  add_duration(app, "--timeout", stall.timeout, "How long the trial request may take [10s]");
-  add_count(app, "--crowd", stall.crowd, "Send N more waiters before --control is tried");
-  add_cap_gates(app, arguments.expect);
-  app.add_flag("-y,--yes", arguments.yes, "Do not ask before a mode that can wedge a remote service");
-  app.footer(kStallExamples);
 }
 
 CLI::App& add_run(CLI::App& program, Arguments& arguments) {
@@ -161,16 +71,6 @@ CLI::App& add_run(CLI::App& program, Arguments& arguments) {
   return app;
 }
 
-void add_sweep(CLI::App& program, Arguments& arguments) {
-  CLI::App& app =
-      add_test(program, "sweep", "Find the concurrency at which throughput stops growing", arguments);
-  add_count(app, "--max", arguments.sweep.max, "The most users to try [1024]");
-  add_duration(app, "--step", arguments.sweep.step, "The least time for each concurrency [800ms]");
-  add_duration(app, "--timeout", arguments.sweep.timeout, "How long one request may take [10s]");
-  add_cap_gates(app, arguments.expect);
-  app.footer("Example:\n  eleventh-loadgen sweep http://localhost:8080/orders --max 256 --html sweep.html");
-}
-
 void add_file_commands(CLI::App& program, Arguments& arguments) {
   CLI::App& compare = *program.add_subcommand("compare", "Set a saved report beside a later one");
   compare.add_option("files", arguments.files, "BEFORE.json AFTER.json")->required()->expected(2);
@@ -184,14 +84,36 @@ void add_file_commands(CLI::App& program, Arguments& arguments) {
 
 }  // namespace
 
+CLI::App& add_test(CLI::App& program, const std::string& name, const std::string& help,
+                   Arguments& arguments) {
+  CLI::App& app = *program.add_subcommand(name, help);
+  RequestArguments& request = arguments.request;
+  const auto add = [&](const std::string& option, auto& target, const char* type, const char* text) {
+    app.add_option(option, target, text)->type_name(type)->group("Request")->allow_extra_args(false);
+  };
+  app.add_option("url", request.url, "http, https, ws or wss; {{user}} and {{value}} differ for each user");
+  add("-X,--method", request.method, "METHOD", "GET by default, or POST with --data");
+  add("-H,--header", request.headers, "'NAME: VALUE'", "A header, or @FILE with one a line; may be repeated");
+  add("-b,--cookie", request.cookies, "NAME=VALUE", "A cookie; may be repeated");
+  app.add_option_function<std::string>(
+         "--data", [&request](const std::string& text) { request.data = text; },
+         "The body, or @FILE; for a WebSocket, the first message")
+      ->group("Request");
+  add("--curl", request.curl, "COMMAND|FILE", "Take the request from a curl command; - reads standard input");
+  add("--values", request.values_file, "FILE", "One line for each user's {{value}}, such as a token");
+  add("--cacert", request.ca_file, "FILE", "Trust these certificates and not the system's");
+  app.add_flag("-k,--insecure", request.insecure, "Do not verify the certificate")->group("Request");
+  add_output(app, arguments);
+  return app;
+}
+
 std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
   Arguments arguments;
   CLI::App program("Finds and explains the hidden concurrency cap of an HTTP service.", "eleventh-loadgen");
   program.set_version_flag("--version", "eleventh-loadgen " ELEVENTH_VERSION);
   program.require_subcommand(1);
-  add_stall(program, arguments);
+  add_cap_commands(program, arguments);
   const CLI::App& run = add_run(program, arguments);
-  add_sweep(program, arguments);
   add_file_commands(program, arguments);
   program.footer(kExamples);
   try {

@@ -4,9 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "loadgen/cli/cap_arguments.h"
 #include "loadgen/load/run.h"
-#include "loadgen/load/sweep.h"
-#include "loadgen/stall/stall.h"
 
 namespace eleventh::loadgen {
 
@@ -27,8 +26,6 @@ struct RequestArguments {
 
 // If any is set, they alone decide between kPassed and kFinding.
 struct Expectations {
-  int cap = 0;
-  int min_cap = 0;
   std::optional<Duration> max_p50;
   std::optional<Duration> max_p99;
   std::optional<Duration> max_latency;
@@ -39,15 +36,13 @@ struct Expectations {
 struct Arguments {
   std::string command;
   RequestArguments request;
-  StallOptions stall;  // The three lack their request.
+  CapArguments cap;
   RunOptions run;
-  SweepOptions sweep;
   Expectations expect;
   std::vector<std::string> files;
   std::string json_path;
   std::string html_path;
   bool quiet = false;
-  bool yes = false;
 };
 
 // Nothing if it has printed the help or the version. Throws UsageError.

@@ -1,68 +1,18 @@
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <boost/json/array.hpp>
-#include <cstdio>
 
 #include "loadgen/base/errors.h"
 #include "loadgen/base/text.h"
 #include "loadgen/cli/gates.h"
+#include "loadgen/cli/outcome.h"
 #include "loadgen/cli/output.h"
 #include "loadgen/report/json.h"
 #include "loadgen/report/pages.h"
-#include "loadgen/stall/wording.h"
 
 namespace eleventh::loadgen {
 namespace {
-
-// What a command found. `status` is what it would exit with if nothing were expected.
-struct Outcome {
-  Page page;
-  boost::json::object report;
-  ExitStatus status = kPassed;
-  std::vector<Gate> gates;
-};
-
-template <typename Result>
-Outcome outcome_of(const Arguments& arguments, const Result& result, ExitStatus status,
-                   std::vector<Gate> gates) {
-  return {to_page(result), arguments.json_path.empty() ? boost::json::object() : to_json(result), status,
-          std::move(gates)};
-}
-
-void ask_before_wedging(const StallOptions& options) {
-  if (is_holding(options.mode) || options.request.url.is_loopback()) {
-    return;
-  }
-  const std::string risk = fmt::format("--mode {} can wedge a faulty service on {} until it is restarted",
-                                       name_of(options.mode), printable(options.request.url.host));
-  if (isatty(STDIN_FILENO) != 1) {
-    throw UsageError(risk + "; add --yes to go ahead");
-  }
-  (void)std::fputs((risk + ". Go ahead? [y/N] ").c_str(), stderr);
-  std::array<char, 16> typed{};
-  const char* line = std::fgets(typed.data(), typed.size(), stdin);
-  if (const std::string answer = to_lower(trim(line != nullptr ? line : ""));
-      answer != "y" && answer != "yes") {
-    throw UsageError("nothing was sent");
-  }
-}
-
-Outcome stall(const Arguments& arguments, Progress& progress) {
-  const StallOptions& options = arguments.stall;
-  check_attainable(arguments.expect, options.max);
-  if (!arguments.yes) {
-    ask_before_wedging(options);
-  }
-  progress.line(
-      fmt::format("{}: up to {} on {}", name_of(options.mode), options.max, options.request.url.masked()));
-  const StallResult result = find_cap(options, progress);
-  const ExitStatus found = result.cap ? kFinding : kPassed;
-  return outcome_of(arguments, result, result.verdict == Verdict::kInconclusive ? kNoJudgement : found,
-                    judge_cap(arguments.expect, result.cap, result.reached));
-}
 
 Outcome run(const Arguments& arguments, Progress& progress) {
   progress.line(
@@ -86,16 +36,6 @@ Outcome run(const Arguments& arguments, Progress& progress) {
   return outcome;
 }
 
-Outcome sweep(const Arguments& arguments, Progress& progress) {
-  const SweepOptions& options = arguments.sweep;
-  check_attainable(arguments.expect, options.max);
-  progress.line(fmt::format("sweep: up to {} on {}", options.max, options.request.url.masked()));
-  const SweepResult result = sweep_load(options, progress);
-  const bool judged = !result.interrupted && result.bottleneck != Bottleneck::kGenerator;
-  return outcome_of(arguments, result, judged ? kPassed : kNoJudgement,
-                    judge_cap(arguments.expect, result.cap, options.max));
-}
-
 Outcome merge(const Arguments& arguments) {
   std::vector<RunResult> runs(arguments.files.size());
   std::ranges::transform(arguments.files, runs.begin(), read_run);
@@ -115,12 +55,12 @@ Outcome merge(const Arguments& arguments) {
 
 Outcome test_service(Arguments& arguments) {
   const Request request = build_request(arguments.request);
-  arguments.stall.request = arguments.run.request = arguments.sweep.request = request;
+  arguments.run.request = request;
   Progress progress(arguments.quiet);
   Outcome outcome;
   try {
-    const auto command = arguments.command == "run" ? run : sweep;
-    outcome = (arguments.command == "stall" ? stall : command)(arguments, progress);
+    outcome =
+        arguments.command == "run" ? run(arguments, progress) : run_cap_command(arguments, request, progress);
   } catch (const NoJudgement& obstacle) {
     outcome.page = {.subject = arguments.command + ' ' + request.url.masked(),
                     .headline = fmt::format("No judgement: {}.", obstacle.what()),

@@ -2,28 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "loadgen/base/errors.h"
-
 namespace eleventh::loadgen {
-
-void check_attainable(const Expectations& expect, int max) {
-  if (expect.cap >= max || expect.min_cap > max) {
-    throw UsageError(fmt::format("that cap cannot be confirmed with at most {} users; raise --max", max));
-  }
-}
-
-std::vector<Gate> judge_cap(const Expectations& expect, std::optional<int> cap, int reached) {
-  const std::string found = cap ? std::to_string(*cap) : fmt::format("none up to {}", reached);
-  std::vector<Gate> gates;
-  if (expect.cap > 0) {
-    gates.push_back({fmt::format("a cap of {}; found {}", expect.cap, found), cap == expect.cap});
-  }
-  if (expect.min_cap > 0) {
-    gates.push_back({fmt::format("no cap below {}; found {}", expect.min_cap, found),
-                     cap.value_or(reached) >= expect.min_cap});
-  }
-  return gates;
-}
 
 std::vector<Gate> judge_run(const Expectations& expect, const RunResult& result) {
   const Tally& tally = result.tally;
