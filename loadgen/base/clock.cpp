@@ -23,7 +23,7 @@ Duration parse_duration(std::string_view text) {
       return from_seconds(number * seconds);
     }
   }
-  throw UsageError(fmt::format("'{}' is not a duration; write 500ms, 2s, 5m or 1h", text));
+  throw UsageError("that is not a duration; write 500ms, 2s, 5m or 1h");
 }
 
 std::string to_text(Duration duration) {

@@ -19,7 +19,8 @@ inline Duration from_seconds(double seconds) {
   return std::chrono::round<Duration>(std::chrono::duration<double>(seconds));
 }
 
-// Reads "250ms", "1.5s", "2m", "1h", or a bare number of seconds. Throws UsageError.
+// Reads "250ms", "1.5s", "2m", "1h", or a bare number of seconds. Throws UsageError, which does not
+// quote the text: whoever takes -d for curl's has given a body.
 Duration parse_duration(std::string_view text);
 
 // About three significant digits and a unit: "0.42 ms", "17 ms", "2.1 s".

@@ -20,6 +20,8 @@ const unsigned char* as_bytes(std::string_view text) {
   return reinterpret_cast<const unsigned char*>(text.data());
 }
 
+char lower_letter(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+
 struct FileCloser {
   void operator()(std::FILE* file) const { (void)std::fclose(file); }
 };
@@ -38,10 +40,16 @@ std::string_view without_bom(std::string_view text) {
 
 std::string to_lower(std::string_view text) {
   std::string lower(text);
-  for (char& c : lower) {
-    c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  }
+  std::ranges::transform(lower, lower.begin(), lower_letter);
   return lower;
+}
+
+bool equals_lower(std::string_view text, std::string_view lower) {
+  return std::ranges::equal(text, lower, {}, lower_letter);
+}
+
+bool has_control_character(std::string_view text) {
+  return std::ranges::any_of(text, [](unsigned char c) { return c < ' ' && c != '\t'; });
 }
 
 std::string to_base64(std::string_view bytes) {
@@ -58,6 +66,16 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
     text.remove_prefix(at + from.size());
   }
   return result.append(text);
+}
+
+std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> pieces;
+  for (auto at = text.find_first_not_of(separators); at != std::string_view::npos;) {
+    const auto end = text.find_first_of(separators, at);
+    pieces.push_back(text.substr(at, end - at));
+    at = text.find_first_not_of(separators, end);
+  }
+  return pieces;
 }
 
 std::string count_of(std::uint64_t count, std::string_view noun) {

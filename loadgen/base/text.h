@@ -4,14 +4,20 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace eleventh::loadgen {
 
 std::string_view trim(std::string_view text);
 std::string_view without_bom(std::string_view text);
 std::string to_lower(std::string_view text);
+bool equals_lower(std::string_view text, std::string_view lower);
+bool has_control_character(std::string_view text);  // A tab is none.
 std::string to_base64(std::string_view bytes);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+
+// The pieces between any of `separators`, without the empty ones.
+std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 
 // "1 user", "2 users".
 std::string count_of(std::uint64_t count, std::string_view noun);

@@ -22,7 +22,10 @@ Exit status: 0 nothing found, 1 a finding, 2 wrong usage, 3 no judgement possibl
 constexpr const char* kRunExamples = R"(Examples:
   eleventh-loadgen run http://localhost:8080/orders -c 100 -d 30s --warmup 5s
   eleventh-loadgen run http://localhost:8080/orders --rate 2000 --max-p99 50ms --max-errors 0.1
-  eleventh-loadgen run 'http://localhost:8080/carts/{{user}}' -X PUT --data @cart.json)";
+  eleventh-loadgen run 'http://localhost:8080/carts/{{user}}' -X PUT --data @cart.json
+  eleventh-loadgen run http://localhost:8080/chat --data @prompt.json --max-first-event-p99 1s --max-gap-p99 200ms
+  eleventh-loadgen run http://localhost:8080/orders --scenario bearer-token --set password=secret
+  eleventh-loadgen run http://localhost:50051/shop.Orders/List --grpc request.bin -c 100)";
 
 template <typename Target>
 void add_amount(CLI::App& app, const std::string& name, Target& target, const std::string& help, double least,
@@ -51,7 +54,8 @@ CLI::App& add_run(CLI::App& program, Arguments& arguments) {
   CLI::App& app = add_test(program, "run", "Measure throughput and latency under a steady load", arguments);
   RunOptions& run = arguments.run;
   Expectations& expect = arguments.expect;
-  add_count(app, "-c,--connections", run.connections, "Connections [10; with --rate, up to 1024 as needed]");
+  add_count(app, "-c,--connections", run.connections,
+            "Users, each with a connection or HTTP/2 stream [10; with --rate, up to 1024 as needed]");
   add_duration(app, "-d,--duration", run.duration, "How long to measure [10s]");
   add_count(app, "-t,--threads", run.threads, "Threads [1]", 1024);
   add_amount(app, "--rate", run.rate, "Requests a second, whatever the server does", 1e-3, 1e9);
@@ -67,6 +71,15 @@ CLI::App& add_run(CLI::App& program, Arguments& arguments) {
   add_amount(app, "--min-rate", expect.min_rate, "Pass only if N requests a second succeed", 0, 1e9);
   add_amount(app, "--max-errors", expect.max_error_percent, "Pass only if at most N percent fail or stick", 0,
              100);
+  add_duration(app, "--max-first-event-p50", expect.max_first_event_p50,
+               "For streams: the median time to the first event");
+  add_duration(app, "--max-first-event-p99", expect.max_first_event_p99, "The same for the 99th percentile");
+  add_duration(app, "--max-gap-p50", expect.max_gap_p50, "For streams: the median gap between events");
+  add_duration(app, "--max-gap-p99", expect.max_gap_p99, "The same for the 99th percentile");
+  add_duration(app, "--max-gap", expect.max_gap, "The same for the longest gap");
+  add_amount(app, "--min-event-rate-p50", expect.min_event_rate_p50,
+             "Pass only if half of the streams get N events a second", 0, 1e9);
+  add_amount(app, "--min-event-rate-p99", expect.min_event_rate_p99, "The same for 99% of them", 0, 1e9);
   app.footer(kRunExamples);
   return app;
 }
@@ -103,6 +116,16 @@ CLI::App& add_test(CLI::App& program, const std::string& name, const std::string
   add("--values", request.values_file, "FILE", "One line for each user's {{value}}, such as a token");
   add("--cacert", request.ca_file, "FILE", "Trust these certificates and not the system's");
   app.add_flag("-k,--insecure", request.insecure, "Do not verify the certificate")->group("Request");
+  add("--scenario", request.scenario, "FILE|NAME",
+      "Each user's steps, such as a login; the last is measured");
+  add("--set", request.settings, "NAME=VALUE", "A variable of the scenario; may be repeated");
+  add("--expect", request.expect, "REGEX", "Only data that matches counts as being served");
+  add("--grpc", request.grpc_file, "FILE", "Make a gRPC call with this encoded message");
+  app.add_flag("--http2", request.http2, "Speak HTTP/2; users share a connection")->group("Request");
+  app.add_option("--streams", request.streams, "Users on each HTTP/2 connection [all]")
+      ->check(CLI::Range(1, kMostUsers).description(""))
+      ->type_name("N")
+      ->group("Request");
   add_output(app, arguments);
   return app;
 }

@@ -22,6 +22,12 @@ struct RequestArguments {
   std::string values_file;
   std::string ca_file;
   bool insecure = false;
+  std::string scenario;
+  std::vector<std::string> settings;
+  std::string expect;
+  std::string grpc_file;
+  bool http2 = false;
+  int streams = 0;
 };
 
 // If any is set, they alone decide between kPassed and kFinding.
@@ -31,6 +37,13 @@ struct Expectations {
   std::optional<Duration> max_latency;
   std::optional<double> min_rate;
   std::optional<double> max_error_percent;
+  std::optional<Duration> max_first_event_p50;
+  std::optional<Duration> max_first_event_p99;
+  std::optional<Duration> max_gap_p50;
+  std::optional<Duration> max_gap_p99;
+  std::optional<Duration> max_gap;
+  std::optional<double> min_event_rate_p50;
+  std::optional<double> min_event_rate_p99;
 };
 
 struct Arguments {
@@ -49,7 +62,11 @@ struct Arguments {
 std::optional<Arguments> parse_arguments(int argc, const char* const* argv);
 
 // Reads the files that the arguments name. Throws UsageError.
-Request build_request(const RequestArguments& arguments);
+Scenario build_scenario(const RequestArguments& arguments);
+
+// For --probe and --control. `typed` is a path or a URL, which gets `main`'s login and headers, or a
+// request in full: a curl command, or @FILE with one or with a scenario. Throws UsageError.
+Scenario build_side_scenario(const Scenario& main, const std::string& typed);
 
 ExitStatus run_command(Arguments arguments);
 

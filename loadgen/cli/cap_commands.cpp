@@ -75,7 +75,10 @@ Outcome sweep(const Arguments& arguments, Progress& progress) {
 
 }  // namespace
 
-Outcome run_cap_command(Arguments& arguments, const Request& request, Progress& progress) {
+Outcome run_cap_command(Arguments& arguments, const Scenario& scenario, Progress& progress) {
+  Request request = *scenario.steps.front().request;
+  request.body = request.url.websocket() ? scenario.steps.front().send : request.body;
+  request.values = scenario.values;
   arguments.cap.stall.request = arguments.cap.sweep.request = request;
   return (arguments.command == "stall" ? stall : sweep)(arguments, progress);
 }

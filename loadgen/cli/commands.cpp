@@ -14,11 +14,10 @@
 namespace eleventh::loadgen {
 namespace {
 
-Outcome run(const Arguments& arguments, Progress& progress) {
-  progress.line(
-      fmt::format("run: {} on {}", to_text(arguments.run.duration), arguments.run.request.url.masked()));
-  const RunResult result = run_load(arguments.run, progress);
-  if (result.tally.ok.count == 0) {
+Outcome run(const Arguments& arguments, const Scenario& scenario, Progress& progress) {
+  progress.line(fmt::format("run: {} on {}", to_text(arguments.run.duration), scenario.url.masked()));
+  const RunResult result = run_load(scenario, arguments.run, progress);
+  if (!result.tally.has_success()) {
     return outcome_of(arguments, result, result.interrupted ? kNoJudgement : kFinding, {});
   }
   // A saturated generator can prove a server fast enough, but not too slow, and it cannot keep a plan.
@@ -32,6 +31,8 @@ Outcome run(const Arguments& arguments, Progress& progress) {
   if (own_limit) {
     outcome.page.headline = "No judgement: the generator's CPU was the limit. " + outcome.page.headline;
     outcome.page.tone = Tone::kWarning;
+  } else if (!passed && !unproven) {
+    outcome.page.headline = "It missed a threshold. " + outcome.page.headline;
   }
   return outcome;
 }
@@ -42,7 +43,7 @@ Outcome merge(const Arguments& arguments) {
   const auto [first, last] = std::ranges::minmax_element(runs, {}, &RunResult::started_at);
   const double spread = last->started_at - first->started_at;
   const RunResult merged = merge_runs(std::move(runs));
-  Outcome outcome = outcome_of(arguments, merged, merged.tally.ok.count > 0 ? kPassed : kFinding, {});
+  Outcome outcome = outcome_of(arguments, merged, merged.tally.has_success() ? kPassed : kFinding, {});
   if (spread > 1) {
     outcome.page.advice.push_back(
         {"note",
@@ -53,22 +54,35 @@ Outcome merge(const Arguments& arguments) {
   return outcome;
 }
 
+// Browsers add these to a request that they have made before, and they come along when it is pasted.
+void note_conditional_request(const Scenario& scenario, Page& page) {
+  const std::optional<Request>& request = scenario.steps.back().request;
+  for (const char* name : {"If-None-Match", "If-Modified-Since"}) {
+    if (const std::string* value = request ? request->header(to_lower(name)) : nullptr;
+        value != nullptr && !value->empty()) {
+      page.advice.push_back({"note", fmt::format("The request has {0}, so the server may answer 304 without "
+                                                 "doing its work. To drop it, add -H '{0}:'.",
+                                                 name)});
+    }
+  }
+}
+
 Outcome test_service(Arguments& arguments) {
-  const Request request = build_request(arguments.request);
-  arguments.run.request = request;
+  const Scenario scenario = build_scenario(arguments.request);
   Progress progress(arguments.quiet);
   Outcome outcome;
   try {
-    outcome =
-        arguments.command == "run" ? run(arguments, progress) : run_cap_command(arguments, request, progress);
+    outcome = arguments.command == "run" ? run(arguments, scenario, progress)
+                                         : run_cap_command(arguments, scenario, progress);
   } catch (const NoJudgement& obstacle) {
-    outcome.page = {.subject = arguments.command + ' ' + request.url.masked(),
+    outcome.page = {.subject = arguments.command + ' ' + scenario.url.masked(),
                     .headline = fmt::format("No judgement: {}.", obstacle.what()),
                     .tone = Tone::kWarning};
-    outcome.report = start_report(arguments.command, request.url.masked());
+    outcome.report = start_report(arguments.command, scenario.url.masked());
     outcome.report["error"] = printable(obstacle.what());
     outcome.status = kNoJudgement;
   }
+  note_conditional_request(scenario, outcome.page);
   const bool text_hidden = arguments.json_path == "-" || arguments.html_path == "-";
   progress.line(text_hidden ? outcome.page.headline : "");
   return outcome;
@@ -79,6 +93,7 @@ void apply_gates(Outcome& outcome) {
     return;
   }
   outcome.status = std::ranges::all_of(outcome.gates, &Gate::passed) ? kPassed : kFinding;
+  outcome.page.tone = outcome.status == kFinding ? Tone::kBad : outcome.page.tone;
   boost::json::array& listed = outcome.report["expectations"].emplace_array();
   for (const auto& [text, passed] : outcome.gates) {
     outcome.page.advice.push_back({passed ? "passed" : "FAILED", "expected " + text});

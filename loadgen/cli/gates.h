@@ -14,6 +14,7 @@ struct Gate {
   bool passed = false;
 };
 
+// The gate on errors, if there is one, comes last.
 std::vector<Gate> judge_run(const Expectations& expect, const RunResult& result);
 
 }  // namespace eleventh::loadgen

@@ -15,7 +15,13 @@ inline constexpr int kMostUsers = 1'000'000;
 template <typename Target>
 CLI::Option* add_duration(CLI::App& app, const std::string& name, Target& target, const std::string& help) {
   const auto store = [&target, name](const std::string& text) {
-    const Duration duration = parse_duration(text);
+    Duration duration{};
+    try {
+      duration = parse_duration(text);
+    } catch (const UsageError& error) {
+      throw UsageError(name.substr(name.rfind(',') + 1) + ": " + error.what() +
+                       (name.starts_with("-d,") ? ". A body goes in --data" : ""));
+    }
     if (duration == 0s && name != "--warmup") {
       throw UsageError(name + " must be longer than zero");
     }

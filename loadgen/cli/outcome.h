@@ -26,6 +26,6 @@ Outcome outcome_of(const Arguments& arguments, const Result& result, ExitStatus 
 }
 
 // Runs one of the commands that look for a cap. Throws UsageError or NoJudgement.
-Outcome run_cap_command(Arguments& arguments, const Request& request, Progress& progress);
+Outcome run_cap_command(Arguments& arguments, const Scenario& scenario, Progress& progress);
 
 }  // namespace eleventh::loadgen

@@ -14,11 +14,12 @@ struct UserOptions {
   std::size_t scenario = 0;  // Which of the client's scenarios they follow.
   std::uint64_t number = 1;  // Their {{user}}, which also picks their {{value}}.
 
-  // Over HTTP/2, users with the same number here share a connection to each server. Empty leaves it
-  // to the scenario's `streams_per_connection`.
+  // Over HTTP/2, a scenario's users with the same number here share a connection to each server. Empty leaves
+  // it to the scenario's `streams_per_connection`.
   std::optional<std::uint32_t> connection;
 
   bool anonymous = false;    // They leave out the Cookie header that was typed or pasted.
+  bool quotes_reply = true;  // A failure of their measured step has a `reply`, which takes time to mask.
   bool slow_reader = false;  // After their first data, they read a few kilobytes twice a second.
   bool withheld = false;     // They connect for the measured step, and ask only on release().
 
@@ -54,7 +55,7 @@ class Client {
   virtual void release(UserId user) = 0;
 
   // The user does the measured step again, abandoning it if it is under way. They start from the
-  // first step if they had not finished setup, or if a stream that setup opened has closed.
+  // first step if they had not finished setup, or if a stream that setup opened is lost.
   virtual void repeat(UserId user) = 0;
 
   // The user hangs up, and no later wait() mentions them. For one who has gone, it does nothing, as

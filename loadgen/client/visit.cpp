@@ -6,6 +6,7 @@
 
 #include "loadgen/base/errors.h"
 #include "loadgen/base/text.h"
+#include "loadgen/request/secrets.h"
 
 namespace eleventh::loadgen {
 namespace {

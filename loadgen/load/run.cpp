@@ -4,13 +4,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <exception>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 #include "loadgen/base/errors.h"
 #include "loadgen/base/process.h"
-#include "loadgen/load/worker.h"
+#include "loadgen/client/trial.h"
+#include "loadgen/load/driver.h"
 
 namespace eleventh::loadgen {
 namespace {
@@ -70,7 +73,7 @@ class Collector {
     const Tally& tally = oldest.mapped().tally;
     const Histogram all = tally.all();
     series_.append({oldest.key(), to_seconds(oldest.mapped().length), tally.ok.count, tally.failed.count,
-                    all.percentile(50), all.percentile(99), all.max});
+                    all.percentile(50), all.percentile(99), all.max, tally.streams.events});
     if (progress_->wants_status(Clock::now())) {
       progress_->status(fmt::format("  second {}: {} ok, {} failed, p99 {}", oldest.key() + 1, tally.ok.count,
                                     tally.failed.count, to_text(all.percentile(99))));
@@ -85,6 +88,29 @@ class Collector {
   Tally total_;
   std::exception_ptr failure_;
 };
+
+// One user goes first. If they have not failed within a short time, the load will tell.
+void send_trial(Client& client, const Url& url) {
+  using Kind = Observation::Kind;
+  const UserId user = client.start({});
+  const Instant deadline = client.now() + 2s;
+  bool connected = false;
+  for (bool done = false; !done && client.now() < deadline && !interrupted();) {
+    for (const Observation& seen : client.wait(deadline)) {
+      if (seen.kind == Kind::kFailure && !done && is_request_wrong(seen)) {
+        throw NoJudgement(
+            fmt::format("the trial request to {} failed: {}", url.masked(), describe_failure(seen)));
+      }
+      connected = connected || seen.kind == Kind::kConnected;
+      done = done || seen.kind == Kind::kFailure ||
+             (seen.measured && (seen.kind == Kind::kEnd || (seen.kind == Kind::kData && seen.stream)));
+    }
+  }
+  client.stop(user);
+  if (!connected && !interrupted()) {
+    throw NoJudgement(fmt::format("cannot connect to {}: no answer", url.masked()));
+  }
+}
 
 void check_not_past(std::chrono::system_clock::time_point start) {
   if (const Duration ago = std::chrono::system_clock::now() - start; ago > 1s) {
@@ -103,21 +129,25 @@ void wait_for_start(std::chrono::system_clock::time_point start, Progress& progr
 
 }  // namespace
 
-RunResult run_load(const RunOptions& options, Progress& progress) {
+RunResult run_load(const Scenario& scenario, const RunOptions& options, Progress& progress) {
   if (options.start_at) {
     check_not_past(*options.start_at);
   }
-  const Target target(options.request);
-  send_trial(target, 2s);
+  const int threads = std::min(options.threads, options.connections);
+  std::deque<NetworkClient> clients;
+  while (std::cmp_less(clients.size(), threads)) {
+    clients.emplace_back(std::vector{scenario});
+  }
+  send_trial(clients.front(), scenario.url);
   if (options.start_at) {
     wait_for_start(*options.start_at, progress);
   }
-  const int threads = std::min(options.threads, options.connections);
   const Instant start = Clock::now();
   RunResult result{
-      .url = options.request.url.masked(),
+      .url = scenario.url.masked(),
       .connections = options.connections,
       .threads = threads,
+      .http2 = scenario.http2,
       .rate = options.rate,
       .started_at = to_seconds(std::chrono::system_clock::now().time_since_epoch() + options.warmup)};
 
@@ -125,17 +155,18 @@ RunResult run_load(const RunOptions& options, Progress& progress) {
   const auto work = [&](int index) {
     const int before = static_cast<int>(std::int64_t{options.connections} * index / threads);
     const int upto = static_cast<int>(std::int64_t{options.connections} * (index + 1) / threads);
-    const Workload load{.connections = upto - before,
-                        .first_user = before + 1,
-                        .rate = options.rate / threads,
-                        .start = start + from_seconds(options.rate > 0 ? index / options.rate : 0),
-                        .measure_from = start + options.warmup,
-                        .end = start + options.warmup + options.duration,
-                        .timeout = options.timeout,
-                        .stop = &collector.stop,
-                        .on_second = std::bind_front(&Collector::add_second, &collector)};
+    const LoadShare share{.users = upto - before,
+                          .first_user = before + 1,
+                          .streams_per_connection = scenario.streams_per_connection,
+                          .rate = options.rate / threads,
+                          .start = start + from_seconds(options.rate > 0 ? index / options.rate : 0),
+                          .measure_from = start + options.warmup,
+                          .end = start + options.warmup + options.duration,
+                          .timeout = options.timeout,
+                          .stop = &collector.stop,
+                          .on_second = std::bind_front(&Collector::add_second, &collector)};
     try {
-      collector.add_total(run_workload(target, load));
+      collector.add_total(drive_load(clients[static_cast<std::size_t>(index)], share));
     } catch (...) {
       collector.fail(std::current_exception());
     }
@@ -162,6 +193,7 @@ RunResult merge_runs(std::vector<RunResult> runs) {
     merged.connections += run.connections;
     merged.threads += run.threads;
     merged.runs += run.runs;
+    merged.http2 = merged.http2 || run.http2;
     merged.rate += run.rate;
     merged.interrupted = merged.interrupted || run.interrupted;
     merged.tally.add(run.tally);

@@ -9,6 +9,7 @@ void Point::absorb(const Point& other) {
   length = std::max(length, static_cast<double>(other.second - second) + other.length);
   ok += other.ok;
   failed += other.failed;
+  events += other.events;
   p50 = std::max(p50, other.p50);
   p99 = std::max(p99, other.p99);
   max = std::max(max, other.max);

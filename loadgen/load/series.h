@@ -17,6 +17,7 @@ struct Point {
   Duration p50{};
   Duration p99{};
   Duration max{};
+  std::uint64_t events = 0;
 
   // Counts add up. Percentiles cannot, so the higher one stands.
   void absorb(const Point& other);

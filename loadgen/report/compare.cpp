@@ -31,6 +31,13 @@ constexpr auto kMetrics = std::to_array<Metric>({
     {"run", "/latency_ms/p50", "p50, ms"},
     {"run", "/latency_ms/p99", "p99, ms"},
     {"run", "/latency_ms/max", "max, ms"},
+    {"run", "/streams/events_per_s", "events a second"},
+    {"run", "/streams/first_event_ms/p50", "first event p50, ms"},
+    {"run", "/streams/first_event_ms/p99", "first event p99, ms"},
+    {"run", "/streams/gap_ms/p50", "gap p50, ms"},
+    {"run", "/streams/gap_ms/p99", "gap p99, ms"},
+    {"run", "/streams/event_rate/p50", "a stream's events a second, p50"},
+    {"run", "/streams/event_rate/p99", "a stream's events a second, p99"},
     {"run", "/ok", "ok"},
     {"run", "/failed", "failed"},
     {"run", "/unfinished", "unfinished"},
@@ -74,6 +81,11 @@ std::string headline_of(const json::value& before, const json::value& after, std
     const std::string to = text_of(find(after, pointer));
     return from == to ? "stayed at " + from : fmt::format("went from {} to {}", from, to);
   };
+  if (command == "run" && !find(after, "/streams/gap_ms/p99").is_null()) {
+    return fmt::format("Events {} a second, the first event's p99 {} ms, and the gaps' p99 {} ms.",
+                       movement("/streams/events_per_s"), movement("/streams/first_event_ms/p99"),
+                       movement("/streams/gap_ms/p99"));
+  }
   if (command == "run") {
     return fmt::format("Throughput {} a second, and p99 {} ms.", movement("/ok_per_s"),
                        movement("/latency_ms/p99"));

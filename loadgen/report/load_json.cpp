@@ -28,6 +28,29 @@ json::object buckets_of(const Histogram& latency) {
   return {{"sum_ms", latency.sum_ms}, {"max_ns", latency.max.count()}, {"buckets", std::move(buckets)}};
 }
 
+json::value streams_of(const RunResult& result) {
+  const StreamTally& streams = result.tally.streams;
+  if (!result.tally.has_streams()) {
+    return nullptr;
+  }
+  json::value rates;
+  if (streams.mean_gap.count > 0) {
+    rates = json::object{{"p50", streams.event_rate(50)},
+                         {"p90", streams.event_rate(90)},
+                         {"p99", streams.event_rate(99)},
+                         {"p999", streams.event_rate(99.9)},
+                         {"min", streams.event_rate(100)}};
+  }
+  return json::object{{"events", streams.events},
+                      {"events_per_s", result.per_second(streams.events)},
+                      {"first_event_ms", percentiles_of(streams.first_event)},
+                      {"gap_ms", percentiles_of(streams.gap)},
+                      {"event_rate", std::move(rates)},
+                      {"histograms", json::object{{"first_event", buckets_of(streams.first_event)},
+                                                  {"gap", buckets_of(streams.gap)},
+                                                  {"mean_gap", buckets_of(streams.mean_gap)}}}};
+}
+
 void add_tally(json::object& report, const Tally& tally, double ok_per_second) {
   report["started"] = tally.started();
   report["ok"] = tally.ok.count;
@@ -55,6 +78,14 @@ json::object to_json(const RunResult& result) {
   for (const auto& [reason, count] : tally.errors) {
     errors[reason] = count;
   }
+  json::object& replies = report["replies"].emplace_object();
+  for (const auto& [reason, reply] : tally.replies) {
+    replies[reason] = reply;
+  }
+  report["streams"] = streams_of(result);
+  report["in_setup"] = tally.in_setup;
+  report["http2"] = result.http2;
+  report["stream_limit"] = tally.stream_limit > 0 ? json::value(tally.stream_limit) : json::value();
   report["stuck"] = tally.stuck();
   report["resent"] = tally.resent;
   report["held_back"] = tally.held_back;
@@ -72,6 +103,7 @@ json::object to_json(const RunResult& result) {
                                   {"seconds", point.length},
                                   {"ok", point.ok},
                                   {"failed", point.failed},
+                                  {"events", point.events},
                                   {"p50_ms", to_ms(point.p50)},
                                   {"p99_ms", to_ms(point.p99)},
                                   {"max_ms", to_ms(point.max)}});

@@ -8,19 +8,50 @@
 namespace eleventh::loadgen {
 namespace {
 
+std::string to_rate(double per_second) {
+  return fmt::format("{:.{}f}", per_second, per_second < 100 ? 1 : 0);
+}
+
+// A reply of one event, such as that of a unary gRPC call, is judged as any other request.
+bool is_about_streams(const Tally& tally) {
+  return tally.has_streams() && (tally.ok.count == 0 || tally.streams.events > tally.started());
+}
+
+std::string success_of(const RunResult& result) {
+  const StreamTally& streams = result.tally.streams;
+  if (!is_about_streams(result.tally)) {
+    const Histogram all = result.tally.all();
+    return fmt::format("{} requests a second succeeded; half of all took under {}, and 99% under {}.",
+                       to_rate(result.ok_per_second()), to_text(all.percentile(50)),
+                       to_text(all.percentile(99)));
+  }
+  std::string text = fmt::format("{} events a second came on {}.", to_rate(result.per_second(streams.events)),
+                                 count_of(result.tally.started(), "stream"));
+  const auto add = [&](const char* name, const Histogram& waits) {
+    if (waits.count > 0) {
+      text += fmt::format(" Half of the {} took under {}, and 99% under {}.", name,
+                          to_text(waits.percentile(50)), to_text(waits.percentile(99)));
+    }
+  };
+  add("first events", streams.first_event);
+  add("gaps", streams.gap);
+  return text;
+}
+
 std::string headline_of(const RunResult& result) {
   const Tally& tally = result.tally;
-  if (tally.ok.count == 0) {
+  if (!tally.has_success()) {
     return fmt::format("Nothing succeeded in {:.1f} s: {} failed and {} never finished.", result.seconds,
                        count_of(tally.failed.count, "request"), tally.unfinished.count);
   }
-  const Histogram all = tally.all();
-  std::string text =
-      fmt::format("{:.{}f} requests a second succeeded; half of all took under {}, and 99% under {}.",
-                  result.ok_per_second(), result.ok_per_second() < 100 ? 1 : 0, to_text(all.percentile(50)),
-                  to_text(all.percentile(99)));
+  std::string text = success_of(result);
   if (tally.failed.count > 0) {
     text += fmt::format(" {} of {} failed.", tally.failed.count, tally.started());
+  }
+  // Fewer than this do not reach the 99th percentile.
+  if (tally.unfinished.count * 100 >= tally.started()) {
+    text += fmt::format(" {} of {} were {} at the end.", tally.unfinished.count, tally.started(),
+                        is_about_streams(tally) ? "still open" : "unfinished");
   }
   if (tally.stuck() > 0) {
     text += fmt::format(" {} got stuck, for up to {}.", tally.stuck(), to_text(tally.unfinished.max));
@@ -29,7 +60,8 @@ std::string headline_of(const RunResult& result) {
 }
 
 std::vector<Row> evidence_of(const RunResult& result) {
-  const std::string connections = count_of(static_cast<std::uint64_t>(result.connections), "connection");
+  const std::string connections =
+      count_of(static_cast<std::uint64_t>(result.connections), result.http2 ? "HTTP/2 stream" : "connection");
   std::vector<Row> rows{
       {"load",
        fmt::format("{} for {:.1f} s, on {}{}",
@@ -44,14 +76,17 @@ std::vector<Row> evidence_of(const RunResult& result) {
   constexpr std::size_t kMostRows = 6;
   for (const auto& [count, reason] : commonest) {
     if (rows.size() < kMostRows) {
-      rows.push_back({rows.size() == 1 ? "errors" : "", fmt::format("{} x {}", count, reason)});
+      const auto reply = result.tally.replies.find(reason);
+      const std::string quote =
+          reply != result.tally.replies.end() ? " (the reply: " + reply->second + ')' : "";
+      rows.push_back({rows.size() == 1 ? "errors" : "", fmt::format("{} x {}{}", count, reason, quote)});
     }
   }
   return rows;
 }
 
 std::vector<std::vector<std::string>> table_of(const Tally& tally) {
-  std::vector<std::vector<std::string>> table{{"latency", "requests", "p50", "p90", "p99", "p99.9", "max"}};
+  std::vector<std::vector<std::string>> table{{"latency", "count", "p50", "p90", "p99", "p99.9", "max"}};
   const auto add = [&](const char* name, const Histogram& latency) {
     if (latency.count > 0) {
       auto& row = table.emplace_back(std::vector<std::string>{name, std::to_string(latency.count)});
@@ -65,6 +100,18 @@ std::vector<std::vector<std::string>> table_of(const Tally& tally) {
   add("ok", tally.ok);
   add("failed", tally.failed);
   add("unfinished", tally.unfinished);
+  if (is_about_streams(tally)) {
+    const StreamTally& streams = tally.streams;
+    add("first event", streams.first_event);
+    add("gap", streams.gap);
+    if (streams.mean_gap.count > 0) {
+      auto& row = table.emplace_back(
+          std::vector<std::string>{"events a second", std::to_string(streams.mean_gap.count)});
+      for (const double percent : {50.0, 90.0, 99.0, 99.9, 100.0}) {
+        row.push_back(to_rate(streams.event_rate(percent)));
+      }
+    }
+  }
   return table;
 }
 
@@ -95,20 +142,28 @@ std::vector<Row> notes_of(const RunResult& result) {
        fmt::format("{} planned requests found every connection busy, and their wait counts as latency. If "
                    "real clients would open more, raise -c.",
                    tally.held_back));
-  note(tally.resent > 0, fmt::format("{} requests were sent again, as the server had closed a kept-alive "
-                                     "connection without a reply.",
-                                     tally.resent));
-  note(tally.stuck() > 0 || (tally.ok.count == 0 && tally.unfinished.count > 0),
-       "Requests that never finish point to a stall, or to a stream; the stall command examines both.");
+  note(tally.resent > 0,
+       fmt::format("{} requests were sent again, as the server closed their connection without a reply.",
+                   tally.resent));
+  note(tally.stream_limit > 0,
+       fmt::format("The server allows {0} streams on an HTTP/2 connection, and requests waited for one. To "
+                   "open more connections, add --streams {0}.",
+                   tally.stream_limit));
+  note(tally.in_setup > 0,
+       fmt::format("{} of the unfinished had not got past the scenario's setup.", tally.in_setup));
+  note(tally.stuck() > 0 || (!tally.has_success() && tally.unfinished.count > 0),
+       "Requests that stay silent point to a stall, which the stall command examines.");
   return notes;
 }
 
 std::vector<Chart> charts_of(const RunResult& result) {
   Chart throughput{"Requests a second", "seconds", {{"ok", Tone::kGood}, {"failed", Tone::kBad}}};
+  Chart events{"Events a second", "seconds", {{"events", Tone::kGood}}};
   Chart latency{"Latency in ms", "seconds", {{"p50", Tone::kNeutral}, {"p99", Tone::kWarning}}};
   for (const Point& point : result.series) {
     const double end = static_cast<double>(point.second) + point.length;
     if (point.length > 0.05) {
+      events.lines[0].points.emplace_back(end, static_cast<double>(point.events) / point.length);
       throughput.lines[0].points.emplace_back(end, static_cast<double>(point.ok) / point.length);
       throughput.lines[1].points.emplace_back(end, static_cast<double>(point.failed) / point.length);
     }
@@ -117,7 +172,11 @@ std::vector<Chart> charts_of(const RunResult& result) {
       latency.lines[1].points.emplace_back(end, to_ms(point.p99));
     }
   }
-  return {throughput, latency};
+  if (!is_about_streams(result.tally)) {
+    return {throughput, latency};
+  }
+  return result.tally.ok.count + result.tally.failed.count > 0 ? std::vector{events, throughput, latency}
+                                                               : std::vector{events};
 }
 
 }  // namespace
@@ -128,7 +187,7 @@ Page to_page(const RunResult& result) {
       tally.failed.count + tally.stuck() > 0 || falls_behind(result) ? Tone::kWarning : Tone::kGood;
   return {.subject = "run " + result.url,
           .headline = headline_of(result),
-          .tone = tally.ok.count == 0 ? Tone::kBad : tone,
+          .tone = tally.has_success() ? tone : Tone::kBad,
           .evidence = evidence_of(result),
           .table = table_of(tally),
           .advice = notes_of(result),

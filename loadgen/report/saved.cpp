@@ -43,12 +43,37 @@ Histogram histogram_from(const json::value& saved) {
   return latency;
 }
 
+// Null for a key that the release which wrote the report did not have.
+const json::value* optional_key(const json::object& saved, std::string_view key) {
+  const json::value* found = saved.if_contains(key);
+  return found != nullptr && !found->is_null() ? found : nullptr;
+}
+
+template <typename Number>
+Number optional_number(const json::object& saved, std::string_view key) {
+  const json::value* found = optional_key(saved, key);
+  return found != nullptr ? number<Number>(*found) : 0;
+}
+
+StreamTally streams_from(const json::object& report) {
+  StreamTally streams{.stuck = optional_number<std::uint64_t>(report, "stuck")};
+  if (const json::value* saved = optional_key(report, "streams")) {
+    const json::value& histograms = saved->at("histograms");
+    streams.first_event = histogram_from(histograms.at("first_event"));
+    streams.gap = histogram_from(histograms.at("gap"));
+    streams.mean_gap = histogram_from(histograms.at("mean_gap"));
+    streams.events = number<std::uint64_t>(saved->at("events"));
+  }
+  return streams;
+}
+
 RunResult run_from(const json::object& report) {
   const json::value& histograms = report.at("histograms");
   RunResult run{.url = std::string(report.at("url").as_string()),
                 .connections = number<std::int64_t>(report.at("connections")),
                 .threads = number<std::int64_t>(report.at("threads")),
                 .runs = number<std::int64_t>(report.at("runs")),
+                .http2 = optional_key(report, "http2") != nullptr && report.at("http2").as_bool(),
                 .rate = report.at("rate").is_null() ? 0 : number<double>(report.at("rate")),
                 .started_at = number<double>(report.at("started_at")),
                 .seconds = number<double>(report.at("seconds")),
@@ -56,6 +81,9 @@ RunResult run_from(const json::object& report) {
                 .tally = {.ok = histogram_from(histograms.at("ok")),
                           .failed = histogram_from(histograms.at("failed")),
                           .unfinished = histogram_from(histograms.at("unfinished")),
+                          .streams = streams_from(report),
+                          .in_setup = optional_number<std::uint64_t>(report, "in_setup"),
+                          .stream_limit = optional_number<std::uint32_t>(report, "stream_limit"),
                           .body_bytes = report.at("body_bytes").to_number<std::uint64_t>(),
                           .resent = number<std::uint64_t>(report.at("resent")),
                           .held_back = number<std::uint64_t>(report.at("held_back")),
@@ -63,11 +91,16 @@ RunResult run_from(const json::object& report) {
   for (const auto& error : report.at("errors").as_object()) {
     run.tally.errors[std::string(error.key())] = number<std::uint64_t>(error.value());
   }
+  if (const json::value* replies = optional_key(report, "replies")) {
+    for (const auto& reply : replies->as_object()) {
+      run.tally.replies[std::string(reply.key())] = std::string(reply.value().as_string());
+    }
+  }
   for (const json::value& point : report.at("series").as_array()) {
     run.series.push_back({number<std::int64_t>(point.at("second")), number<double>(point.at("seconds")),
                           number<std::uint64_t>(point.at("ok")), number<std::uint64_t>(point.at("failed")),
-                          millis(point.at("p50_ms")), millis(point.at("p99_ms")),
-                          millis(point.at("max_ms"))});
+                          millis(point.at("p50_ms")), millis(point.at("p99_ms")), millis(point.at("max_ms")),
+                          optional_number<std::uint64_t>(point.as_object(), "events")});
   }
   return run;
 }

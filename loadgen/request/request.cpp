@@ -1,11 +1,13 @@
 #include "loadgen/request/request.h"
 
+#include <arpa/inet.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "loadgen/base/errors.h"
 #include "loadgen/base/text.h"
+#include "loadgen/request/message.h"
 
 namespace eleventh::loadgen {
 namespace {
@@ -13,15 +15,6 @@ namespace {
 constexpr std::string_view kUser = "{{user}}";
 constexpr std::string_view kValue = "{{value}}";
 constexpr auto kNone = std::string_view::npos;
-
-bool is_token(std::string_view text) {
-  return !text.empty() &&
-         to_lower(text).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789!#$%&'*+-.^_`|~") == kNone;
-}
-
-bool has_control(std::string_view text) {
-  return std::ranges::any_of(text, [](unsigned char c) { return c < 0x20 && c != '\t'; });
-}
 
 std::string escape_json(std::string_view text) {
   return replace_all(replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\""), "\t", "\\t");
@@ -59,13 +52,13 @@ std::string header_lines(const Request& request) {
   } else if (request.body) {
     defaults.push_back({"Content-Type", content_type(request)});
   }
-  for (const auto& [name, value] : defaults) {
+  for (const auto& [name, value, empty] : defaults) {
     if (request.header(to_lower(name)) == nullptr) {
       lines += fmt::format("{}: {}\r\n", name, value);
     }
   }
-  for (const auto& [name, value] : request.headers) {
-    if (has_control(value)) {
+  for (const auto& [name, value, empty] : request.headers) {
+    if (has_control_character(value)) {
       throw UsageError(fmt::format("the {} header holds a line break or control character", name));
     }
     // As in curl, an empty value removes a default.
@@ -78,10 +71,19 @@ std::string header_lines(const Request& request) {
 
 }  // namespace
 
+bool is_http_token(std::string_view text) {
+  return !text.empty() &&
+         to_lower(text).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789!#$%&'*+-.^_`|~") == kNone;
+}
+
 Header Header::parse(std::string_view line) {
   const auto colon = line.find(':');
-  if (colon == kNone || !is_token(trim(line.substr(0, colon)))) {
+  if (colon == kNone || !is_http_token(trim(line.substr(0, colon)))) {
     throw UsageError("a header must be written as 'Name: value'");
+  }
+  if (has_control_character(trim(line))) {
+    throw UsageError(
+        fmt::format("the {} header holds a line break or control character", trim(line.substr(0, colon))));
   }
   return {std::string(trim(line.substr(0, colon))), std::string(trim(line.substr(colon + 1)))};
 }
@@ -92,6 +94,11 @@ const std::string* Request::header(std::string_view lower_name) const {
   return found == headers.end() ? nullptr : &found->value;
 }
 
+bool Request::is_grpc() const {
+  const std::string* type = header("content-type");
+  return type != nullptr && (*type == "application/grpc" || type->starts_with("application/grpc+"));
+}
+
 std::string Request::effective_method() const {
   if (!method.empty()) {
     return method;
@@ -99,9 +106,30 @@ std::string Request::effective_method() const {
   return body && !url.websocket() ? "POST" : "GET";
 }
 
-Request Request::beside(std::string_view reference) const {
+void Request::set_header(Header header) {
+  const std::string lower = to_lower(header.name);
+  std::erase_if(headers, [&](const Header& old) { return equals_lower(old.name, lower); });
+  headers.push_back(std::move(header));
+}
+
+void Request::set_body_from_file(std::string content) {
+  body = looks_like_json(content) ? std::string(without_bom(content)) : std::move(content);
+}
+
+void Request::set_grpc_message(std::string_view message) {
+  const std::uint32_t length = htonl(static_cast<std::uint32_t>(message.size()));
+  constexpr char kNotCompressed = 0;
+  body = kNotCompressed + std::string(reinterpret_cast<const char*>(&length), sizeof length).append(message);
+  method = "POST";
+  set_header({"Content-Type", "application/grpc"});
+  set_header({"TE", "trailers"});
+}
+
+Request Request::beside(std::string_view reference) const { return beside(url.resolve(reference)); }
+
+Request Request::beside(const Url& other_url) const {
   Request other = *this;
-  other.url = url.resolve(reference);
+  other.url = other_url;
   other.method.clear();
   other.body.reset();
   if (!other.url.same_origin(url)) {
@@ -112,7 +140,8 @@ Request Request::beside(std::string_view reference) const {
   // What describes the stream or its body would get a short route to answer 406 or 415.
   std::erase_if(other.headers, [](const Header& header) {
     const std::string name = to_lower(header.name);
-    return name == "accept" || name == "content-type" || name == "upgrade" || name == "connection";
+    return name == "accept" || name == "content-type" || name == "upgrade" || name == "connection" ||
+           name.starts_with("sec-websocket-");
   });
   return other;
 }
@@ -122,7 +151,7 @@ std::string Request::scrub(std::string text) const {
   sources.push_back(url.credentials);
   sources.push_back(to_base64(url.credentials));
   sources.push_back(url.target.substr(std::min(url.target.find('?'), url.target.size())));
-  for (const auto& [name, value] : headers) {
+  for (const auto& [name, value, empty] : headers) {
     const std::string lower = to_lower(name);
     if (lower != "host" && lower != "origin" && lower != "referer") {
       sources.push_back(value);
@@ -149,10 +178,10 @@ RequestTemplate::RequestTemplate(const Request& request)
       sends_body_(!request.url.websocket() &&
                   (request.body || method_ == "POST" || method_ == "PUT" || method_ == "PATCH")),
       values_(request.values) {
-  if (!is_token(method_)) {
+  if (!is_http_token(method_)) {
     throw UsageError("the method must be one word, such as POST");
   }
-  if (std::ranges::any_of(values_, has_control)) {
+  if (std::ranges::any_of(values_, has_control_character)) {
     throw UsageError("a line of --values holds a control character");
   }
   const std::string type = content_type(request);

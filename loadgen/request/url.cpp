@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <boost/url/encode.hpp>
 #include <boost/url/pct_string_view.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
@@ -13,6 +12,7 @@
 
 #include "loadgen/base/errors.h"
 #include "loadgen/base/text.h"
+#include "loadgen/request/secrets.h"
 
 namespace eleventh::loadgen {
 namespace {
@@ -20,31 +20,20 @@ namespace {
 namespace urls = boost::urls;
 constexpr auto kNone = std::string_view::npos;
 
-bool is_harmless(std::string_view name, std::string_view value) {
-  constexpr std::array kSecretWords{"auth", "code",   "key",     "otp", "pass", "pin",
-                                    "pw",   "secret", "session", "sid", "sig",  "token"};
-  const std::string lower = to_lower(name);
-  const bool secret_name =
-      std::ranges::any_of(kSecretWords, [&](const char* word) { return lower.find(word) != kNone; });
-  const bool small_number = value.size() <= 6 && value.find_first_not_of("0123456789.") == kNone;
-  return (small_number && !secret_name) || value == "{{user}}" || value == "{{value}}";
-}
-
-// Users type spaces and non-ASCII text into URLs; their own escapes and placeholders stay.
+// As curl does, it encodes only what cannot stand in a request line. Escapes and placeholders stay.
 std::string encode_target(std::string_view typed) {
-  constexpr auto kKept = urls::unreserved_chars + urls::grammar::lut_chars("!$&'()*+,;=:@/?[]");
-  std::string target = replace_all(urls::encode({typed.data(), typed.size()}, kKept), "%25", "%");
-  target = replace_all(target, "%7B%7Buser%7D%7D", "{{user}}");
-  target = replace_all(target, "%7B%7Bvalue%7D%7D", "{{value}}");
-  return target.starts_with('/') ? target : '/' + target;
+  std::string target = typed.starts_with('/') ? "" : "/";
+  for (const char c : typed) {
+    const auto byte = static_cast<unsigned char>(c);
+    target += byte > ' ' && byte < 0x7F ? std::string(1, c) : fmt::format("%{:02X}", byte);
+  }
+  return target;
 }
 
 // Boost.URL 1.81 would read the host 10.0.0.1.example as 10.0.0.1, and wrap a port past 65535.
 void split_authority(std::string_view authority, Url& url) {
   if (const auto at = authority.rfind('@'); at != kNone) {
-    const std::string typed(authority.substr(0, at));
-    const auto encoded = urls::make_pct_string_view(typed);
-    url.credentials = encoded ? encoded->decode() : typed;
+    url.credentials = percent_decode(authority.substr(0, at));
     url.credentials += authority.find(':') < at ? "" : ":";
     authority.remove_prefix(at + 1);
   }
@@ -94,6 +83,50 @@ Url Url::resolve(std::string_view reference) const {
   return url;
 }
 
+Url Url::follow(std::string_view reference) const {
+  reference = trim(reference.substr(0, reference.find('#')));
+  if (reference.find("://") < reference.find_first_of("/?")) {
+    return parse(reference);
+  }
+  if (reference.starts_with("//")) {
+    return parse(fmt::format("{}:{}", scheme, reference));
+  }
+  Url url = *this;
+  const std::string path = target.substr(0, target.find('?'));
+  if (reference.starts_with('/')) {
+    url.target = encode_target(reference);
+  } else if (reference.starts_with('?')) {
+    url.target = encode_target(path + std::string(reference));
+  } else if (!reference.empty()) {
+    url.target = encode_target(path.substr(0, path.rfind('/') + 1) + std::string(reference));
+  }
+  url.remove_dot_segments();
+  return url;
+}
+
+void Url::remove_dot_segments() {
+  const auto query_at = std::min(target.find('?'), target.size());
+  std::string path;
+  for (std::size_t at = 0; at < query_at;) {
+    const auto end = std::min(target.find('/', at + 1), query_at);
+    const std::string_view segment = std::string_view(target).substr(at, end - at);
+    if (segment == "/..") {
+      path.erase(std::min(path.rfind('/'), path.size()));
+    }
+    if (segment != "/." && segment != "/..") {
+      path += segment;
+    } else if (end == query_at) {
+      path += '/';
+    }
+    at = end;
+  }
+  target.replace(0, query_at, path);
+}
+
+void Url::set_websocket(bool websocket) {
+  scheme = std::string(websocket ? "ws" : "http") + (tls() ? "s" : "");
+}
+
 bool Url::same_origin(const Url& other) const {
   return tls() == other.tls() && host == other.host && port == other.port;
 }
@@ -110,29 +143,9 @@ std::string Url::masked() const {
   return mask_url(fmt::format("{}://{}{}{}", scheme, credentials.empty() ? "" : "@", authority, target));
 }
 
-std::string mask_url(std::string_view url) {
-  std::string masked;
-  if (const auto slashes = url.find("//"); slashes != kNone && slashes == url.find_first_of("/?")) {
-    const auto at = url.substr(0, url.find_first_of("/?", slashes + 2)).rfind('@');
-    if (at != kNone) {
-      masked.append(url.substr(0, slashes + 2)).append("***");
-      url.remove_prefix(at);
-    }
-  }
-  constexpr std::string_view kSeparators = "?&;#";
-  for (bool is_path = true; !url.empty(); is_path = false) {
-    const std::string_view piece = url.substr(0, url.find_first_of(kSeparators, is_path ? 0 : 1));
-    url.remove_prefix(piece.size());
-    // A parameter with no name keeps only its separator.
-    const auto equals = piece.find('=');
-    const auto value_at = equals == kNone ? 1 : equals + 1;
-    if (is_path || is_harmless(piece.substr(0, value_at), piece.substr(value_at))) {
-      masked += piece;
-    } else {
-      masked.append(piece.substr(0, value_at)).append("***");
-    }
-  }
-  return masked;
+std::string percent_decode(std::string_view text) {
+  const auto encoded = urls::make_pct_string_view({text.data(), text.size()});
+  return encoded ? encoded->decode() : std::string(text);
 }
 
 std::string percent_encode(std::string_view text) {

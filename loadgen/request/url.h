@@ -11,7 +11,7 @@ struct Url {
   std::string host;  // An IPv6 address has no brackets.
   std::string port;
   std::string authority;    // The value of the Host header.
-  std::string target;       // Path and query, percent-encoded but for placeholders.
+  std::string target;       // Path and query, with spaces and what is not ASCII percent-encoded.
   std::string credentials;  // "user:password", decoded, or empty.
 
   // A missing scheme is http. Throws UsageError, which never quotes a credential.
@@ -19,6 +19,12 @@ struct Url {
 
   // `reference` is a whole URL, or a path on this one's server.
   [[nodiscard]] Url resolve(std::string_view reference) const;
+
+  // Where a link or a redirect on this page leads. Throws UsageError.
+  [[nodiscard]] Url follow(std::string_view reference) const;
+
+  void remove_dot_segments();
+  void set_websocket(bool websocket);
 
   [[nodiscard]] bool tls() const { return scheme == "https" || scheme == "wss"; }
   [[nodiscard]] bool websocket() const { return scheme.starts_with("ws"); }
@@ -31,10 +37,10 @@ struct Url {
   [[nodiscard]] std::string masked() const;
 };
 
-// Hides the user information of any URL or path, and each parameter that is not a small number.
-std::string mask_url(std::string_view url);
-
 // Encodes all but the unreserved characters.
 std::string percent_encode(std::string_view text);
+
+// Text with a malformed escape stays as it is.
+std::string percent_decode(std::string_view text);
 
 }  // namespace eleventh::loadgen

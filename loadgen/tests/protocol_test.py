@@ -54,7 +54,20 @@ def test_a_body_that_ends_with_the_connection():
 
 def test_a_kept_alive_connection_that_closes_unannounced():
     with scripted(lambda _, peer: peer.sendall(OK) or False) as url:
-        assert succeeds(url, "--data", "x=1")["resent"] > 0
+        succeeds(url, "-X", "PUT", "--data", "x=1")
+
+
+def test_a_post_that_may_have_been_handled_is_never_sent_again():
+    def answer(request, peer):
+        handled.append(peer)
+        return peer.sendall(OK) if handled.count(peer) == 1 else False
+
+    handled = []
+    with scripted(answer) as url:
+        found = report("run", url, "-c", 1, "-d", "500ms", "--data", "x=1", "--max-errors", 0)
+        expect(found, exit=1, resent=0, errors={"connection closed with no response": found["failed"]})
+        assert len(handled) <= 1 + found["started"]
+        assert succeeds(url)["resent"] > 0
 
 
 def test_head_has_no_body():
