@@ -63,7 +63,8 @@ std::vector<Header> read_headers(const std::string& path) {
 
 bool starts_as_curl(std::string_view text) {
   text = trim(without_bom(text));
-  return text.starts_with("curl ") || text.starts_with("curl.exe ") || text.starts_with("$ ");
+  return text.starts_with("curl ") || text.starts_with("curl\u00A0") || text.starts_with("curl.exe ") ||
+         text.starts_with("$ ");
 }
 
 Request from_curl(std::string_view typed) {

@@ -252,7 +252,7 @@ class Driver {
   void count_unfinished(Instant now) {
     StreamTally& streams = total_.streams;
     const Duration usual_first = streams.first_event.percentile(50);
-    const Duration usual_gap = streams.gap.percentile(50);
+    const Duration usual_gap = streams.gap.count > 0 ? streams.gap.percentile(50) : usual_first;
     const Duration longest_start = stuck_after(streams.events > 0 ? streams.first_event : total_.ok);
     const Duration longest_gap = stuck_after(streams.gap);
     for (std::size_t index = 0; index < seats_.size(); ++index) {
@@ -260,6 +260,9 @@ class Driver {
         const bool stuck = request->events > 0 ? now - request->last_event > longest_gap
                                                : now - request->since > longest_start;
         streams.stuck += stuck ? 1 : 0;
+        const bool outlasts_failures =
+            total_.failed.count == 0 || now - request->since > stuck_after(total_.failed);
+        streams.lasting += request->events > 0 && outlasts_failures ? 1 : 0;
         total_.in_setup += request->measured ? 0 : 1;
         count_open_wait(*request, now, usual_first, usual_gap, streams);
         finish(index, now, total_, &Tally::unfinished);

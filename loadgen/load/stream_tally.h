@@ -14,7 +14,8 @@ struct StreamTally {
   Histogram gap;
   Histogram mean_gap;  // One for each stream that has a gap.
   std::uint64_t events = 0;
-  std::uint64_t stuck = 0;  // Unfinished requests that have been silent far longer than is usual.
+  std::uint64_t lasting = 0;  // Open at the end, with an event, and far older than any that failed.
+  std::uint64_t stuck = 0;    // Unfinished requests that have been silent far longer than is usual.
 
   // The events a second that `percent` of the streams reached.
   [[nodiscard]] double event_rate(double percent) const {
@@ -26,6 +27,7 @@ struct StreamTally {
     gap.add(other.gap);
     mean_gap.add(other.mean_gap);
     events += other.events;
+    lasting += other.lasting;
     stuck += other.stuck;
   }
 };

@@ -29,7 +29,7 @@ struct Tally {
 
   [[nodiscard]] std::uint64_t started() const { return ok.count + failed.count + unfinished.count; }
   [[nodiscard]] bool has_streams() const { return streams.events > 0; }
-  [[nodiscard]] bool has_success() const { return ok.count > 0 || has_streams(); }
+  [[nodiscard]] bool has_success() const { return ok.count > 0 || streams.lasting > 0; }
   [[nodiscard]] bool generator_saturated() const { return generator_busy > 0.9; }
 
   [[nodiscard]] Histogram all() const {

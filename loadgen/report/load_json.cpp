@@ -42,6 +42,7 @@ json::value streams_of(const RunResult& result) {
                          {"min", streams.event_rate(100)}};
   }
   return json::object{{"events", streams.events},
+                      {"lasting", streams.lasting},
                       {"events_per_s", result.per_second(streams.events)},
                       {"first_event_ms", percentiles_of(streams.first_event)},
                       {"gap_ms", percentiles_of(streams.gap)},

@@ -62,6 +62,7 @@ StreamTally streams_from(const json::object& report) {
     streams.first_event = histogram_from(histograms.at("first_event"));
     streams.gap = histogram_from(histograms.at("gap"));
     streams.mean_gap = histogram_from(histograms.at("mean_gap"));
+    streams.lasting = number<std::uint64_t>(saved->at("lasting"));
     streams.events = number<std::uint64_t>(saved->at("events"));
   }
   return streams;

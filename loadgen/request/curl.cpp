@@ -1,14 +1,18 @@
 #include "loadgen/request/curl.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <map>
 #include <utility>
 
 #include "loadgen/base/errors.h"
 #include "loadgen/base/text.h"
+#include "loadgen/request/cmd_words.h"
+#include "loadgen/request/multipart.h"
 #include "loadgen/request/shell_words.h"
 
 namespace eleventh::loadgen {
@@ -20,6 +24,10 @@ enum class Effect : std::uint8_t {
   kInsecure,
   kGet,
   kHead,
+  kCompressed,
+  kGlobOff,
+  kPathAsIs,
+  kHttp2,
   // These take one.
   kIgnoredValue,
   kUrl,
@@ -36,19 +44,25 @@ enum class Effect : std::uint8_t {
   kDataBinary,
   kDataEncoded,
   kJson,
+  kForm,
+  kFormString,
 };
 
 // Each option's spellings, with a space on both sides of each.
 constexpr auto kOptions = std::to_array<std::pair<std::string_view, Effect>>({
     {" -s --silent -S --show-error -v --verbose -i --include -N --no-buffer -L --location -f --fail"
-     " --fail-with-body -g --globoff --compressed --http1.1 --http2 --basic --path-as-is"
-     " --no-progress-meter ",
+     " --fail-with-body --http1.1 --http2 --basic --no-progress-meter -# --progress-bar"
+     " --location-trusted --post301 --post302 --post303 ",
      Effect::kNothing},
     {" -k --insecure ", Effect::kInsecure},
     {" -G --get ", Effect::kGet},
     {" -I --head ", Effect::kHead},
+    {" --compressed ", Effect::kCompressed},
+    {" -g --globoff ", Effect::kGlobOff},
+    {" --path-as-is ", Effect::kPathAsIs},
+    {" --http2-prior-knowledge ", Effect::kHttp2},
     {" -o --output -w --write-out -m --max-time --connect-timeout --retry -D --dump-header"
-     " -c --cookie-jar ",
+     " -c --cookie-jar --max-redirs ",
      Effect::kIgnoredValue},
     {" --url ", Effect::kUrl},
     {" -X --request ", Effect::kMethod},
@@ -64,6 +78,8 @@ constexpr auto kOptions = std::to_array<std::pair<std::string_view, Effect>>({
     {" --data-binary ", Effect::kDataBinary},
     {" --data-urlencode ", Effect::kDataEncoded},
     {" --json ", Effect::kJson},
+    {" -F --form ", Effect::kForm},
+    {" --form-string ", Effect::kFormString},
 });
 
 Effect effect_of(std::string_view option) {
@@ -77,6 +93,21 @@ Effect effect_of(std::string_view option) {
                                option.substr(0, option.find_first_of("= "))));
 }
 
+// curl reads [1-9] and {a,b} in a URL as lists, unless they are escaped. {{user}} is none.
+std::string without_globs(std::string url) {
+  static const RE2 kSeveral(R"((?:^|[^\\])(?:\[(?:\d+-\d+|[a-zA-Z]-[a-zA-Z])(?::\d+)?\]|\{[^{}]*,[^{}]*\}))");
+  static const RE2 kListOfOne(R"((\\.|\{\{\w+\}\})|\{([^{}]+)\})");
+  static const RE2 kEscaped(R"(\\([\[\]{}]))");
+  if (RE2::PartialMatch(url, kSeveral)) {
+    throw UsageError("curl would make several URLs of the brackets or braces in this one; add --globoff");
+  }
+  RE2::GlobalReplace(&url, kListOfOne, "\\1\\2");
+  RE2::GlobalReplace(&url, kEscaped, "\\1");
+  return url;
+}
+
+std::string form_encode(std::string_view text) { return replace_all(percent_encode(text), "%20", "+"); }
+
 class Importer {
  public:
   Importer(std::vector<std::string> words, const FileReader& read_file)
@@ -85,7 +116,7 @@ class Importer {
   Request run() {
     next_ = !words_.empty() && words_[0] == "$" ? 1 : 0;  // A prompt that was copied too.
     if (next_ == words_.size() || (words_[next_] != "curl" && words_[next_] != "curl.exe")) {
-      throw UsageError("the curl command must start with 'curl'");
+      throw UsageError("the curl command must start with 'curl'; in a browser, choose Copy as cURL");
     }
     for (++next_; next_ < words_.size();) {
       read_word(words_[next_++]);
@@ -95,6 +126,9 @@ class Importer {
 
  private:
   void read_word(const std::string& word) {
+    if (word == ";" || word == "&") {
+      return;  // What browsers put between the commands of "Copy all".
+    }
     if (!word.starts_with('-')) {
       apply(Effect::kUrl, word);
     } else if (word.starts_with("--")) {
@@ -136,7 +170,25 @@ class Importer {
         data_in_query_ = true;
         break;
       case Effect::kHead:
-        request_.method = "HEAD";
+        head_ = true;
+        break;
+      case Effect::kCompressed:
+        defaults_["Accept-Encoding"] = "deflate, gzip, br, zstd";
+        break;
+      case Effect::kGlobOff:
+        globs_ = false;
+        break;
+      case Effect::kPathAsIs:
+        path_as_is_ = true;
+        break;
+      case Effect::kHttp2:
+        request_.http2 = true;
+        break;
+      case Effect::kForm:
+        form_.add(value, *read_file_);
+        break;
+      case Effect::kFormString:
+        form_.add_literal(value);
         break;
       case Effect::kUrl:
         urls_.push_back(value);
@@ -145,25 +197,25 @@ class Importer {
         request_.method = value;
         break;
       case Effect::kHeader:
-        add_header(value);
+        add_headers(value);
         break;
       case Effect::kCookie:
         if (value.find('=') == std::string::npos) {
           throw UsageError("curl's cookie files are not supported; write -b 'name=value'");
         }
-        cookies_ += (cookies_.empty() ? "" : "; ") + value;
+        defaults_["Cookie"] += (defaults_.contains("Cookie") ? "; " : "") + value;
         break;
       case Effect::kAgent:
-        add_header("User-Agent:" + value);
+        defaults_["User-Agent"] = value;
         break;
       case Effect::kReferer:
-        add_header("Referer:" + value);
+        defaults_["Referer"] = value.substr(0, value.find(";auto"));
         break;
       case Effect::kUser:
-        credentials_ = value;
+        credentials_ = value.find(':') == std::string::npos ? value + ':' : value;
         break;
       case Effect::kBearer:
-        add_header("Authorization: Bearer " + value);
+        defaults_["Authorization"] = "Bearer " + value;
         break;
       case Effect::kCaFile:
         request_.ca_file = value;
@@ -173,11 +225,16 @@ class Importer {
     }
   }
 
-  void add_header(std::string line) {
-    if (line.ends_with(';') && line.find(':') == std::string::npos) {
-      line.back() = ':';  // How browsers copy a header that has no value.
+  void add_headers(const std::string& value) {
+    const std::string file = value.starts_with('@') ? (*read_file_)(value.substr(1)) : "";
+    for (std::string_view line :
+         value.starts_with('@') ? split(without_bom(file), "\r\n") : std::vector<std::string_view>{value}) {
+      line = trim(line);
+      const bool has_no_value = line.ends_with(';') && line.find(':') == std::string::npos;
+      request_.headers.push_back(Header::parse(
+          has_no_value ? std::string(line.substr(0, line.size() - 1)) + ':' : std::string(line)));
+      request_.headers.back().sent_if_empty = has_no_value;
     }
-    request_.headers.push_back(Header::parse(line));
   }
 
   [[nodiscard]] std::string data(Effect effect, const std::string& value) const {
@@ -185,11 +242,11 @@ class Importer {
       const auto equals = value.find('=');
       const auto at = equals == std::string::npos ? value.find('@') : equals;
       if (at == std::string::npos) {
-        return percent_encode(value);
+        return form_encode(value);
       }
       const std::string rest = value.substr(at + 1);
       return value.substr(0, at) + (at == 0 ? "" : "=") +
-             percent_encode(at == equals ? rest : (*read_file_)(rest));
+             form_encode(at == equals ? rest : (*read_file_)(rest));
     }
     if (effect == Effect::kDataRaw || !value.starts_with('@')) {
       return value;
@@ -203,35 +260,58 @@ class Importer {
 
   void add_data(Effect effect, const std::string& value) {
     json_ = json_ || effect == Effect::kJson;
-    std::string& body = request_.body ? *request_.body : request_.body.emplace();
-    body += (body.empty() || json_ ? "" : "&") + data(effect, value);
+    const char* separator = request_.body && effect != Effect::kJson ? "&" : "";
+    (request_.body ? *request_.body : request_.body.emplace()) += separator + data(effect, value);
   }
 
-  void add_default(const std::string& name, const std::string& value) {
-    if (!value.empty() && request_.header(to_lower(name)) == nullptr) {
-      request_.headers.push_back({name, value});
-    }
-  }
-
-  Request finish() {
+  void finish_url() {
     if (urls_.size() != 1) {
       throw UsageError(fmt::format("the curl command must have one URL, not {}", urls_.size()));
     }
-    std::string& url = urls_.front();
+    std::string url = globs_ ? without_globs(urls_.front()) : urls_.front();
+    url.erase(std::min(url.find('#'), url.size()));
     if (data_in_query_ && request_.body) {
       url += (url.find('?') == std::string::npos ? '?' : '&') + *request_.body;
       request_.body.reset();
     }
     request_.url = Url::parse(url);
+    if (!path_as_is_) {
+      request_.url.remove_dot_segments();
+    }
     if (!credentials_.empty()) {
       request_.url.credentials = credentials_;
     }
-    add_default("Cookie", cookies_);
-    if (json_) {
-      add_default("Content-Type", "application/json");
-      add_default("Accept", "application/json");
+  }
+
+  void finish_body() {
+    if (!form_.empty()) {
+      if (request_.body) {
+        throw UsageError("the curl command has both a form and data");
+      }
+      const std::string* stated = request_.header("content-type");
+      request_.body = form_.body();
+      request_.set_header(
+          {"Content-Type",
+           fmt::format("{}; boundary={}",
+                       stated != nullptr ? stated->substr(0, stated->find(';')) : "multipart/form-data",
+                       MultipartForm::kBoundary)});
+    } else if (json_) {
+      defaults_["Content-Type"] = defaults_["Accept"] = "application/json";
     } else if (request_.body) {
-      add_default("Content-Type", "application/x-www-form-urlencoded");
+      defaults_["Content-Type"] = "application/x-www-form-urlencoded";
+    }
+  }
+
+  Request finish() {
+    finish_url();
+    finish_body();
+    if (head_ && request_.method.empty()) {
+      request_.method = "HEAD";
+    }
+    for (const auto& [name, value] : defaults_) {
+      if (request_.header(to_lower(name)) == nullptr) {
+        request_.headers.push_back({name, value});
+      }
     }
     return std::move(request_);
   }
@@ -241,16 +321,22 @@ class Importer {
   std::size_t next_ = 0;
   Request request_;
   std::vector<std::string> urls_;
-  std::string cookies_;
+  std::map<std::string, std::string> defaults_;  // Headers that -H overrides.
+  MultipartForm form_;
   std::string credentials_;
   bool data_in_query_ = false;
   bool json_ = false;
+  bool head_ = false;
+  bool globs_ = true;
+  bool path_as_is_ = false;
 };
 
 }  // namespace
 
 Request import_curl(std::string_view command, const FileReader& read_file) {
-  return Importer(split_shell_words(command), read_file).run();
+  return Importer(is_quoted_for_cmd(command) ? split_cmd_words(command) : split_shell_words(command),
+                  read_file)
+      .run();
 }
 
 }  // namespace eleventh::loadgen

@@ -16,7 +16,10 @@ constexpr auto kNone = std::string_view::npos;
 
 class Splitter {
  public:
-  explicit Splitter(std::string_view command) : rest_(command) {}
+  Splitter(std::string_view command, bool powershell) : rest_(command), powershell_(powershell) {}
+
+  // Whether a line has ended in a backtick.
+  [[nodiscard]] bool met_powershell() const { return powershell_; }
 
   std::vector<std::string> split() {
     std::vector<std::string> words;
@@ -42,18 +45,22 @@ class Splitter {
     return c;
   }
 
-  // A backslash that ends a line, even with the stray blanks that editors leave behind it.
   bool skip_continuation() {
-    if (!rest_.starts_with('\\')) {
-      return false;
-    }
-    const auto end = rest_.find_first_not_of(" \t\r", 1);
-    return end != kNone && rest_[end] == '\n' && skip(rest_.substr(0, end + 1));
+    const bool marked = rest_.starts_with('\\') || rest_.starts_with('^') || rest_.starts_with('`');
+    const std::size_t size = marked ? continuation_size(rest_) : 0;
+    powershell_ = powershell_ || (size > 0 && rest_.starts_with('`'));
+    rest_.remove_prefix(size);
+    return size > 0;
   }
 
   void skip_blanks() {
-    while (skip(" ") || skip("\t") || skip("\r") || skip("\n") || skip_continuation() ||
-           (rest_.starts_with('#') && skip(rest_.substr(0, rest_.find('\n'))))) {
+    while (!rest_.empty()) {
+      const std::size_t size =
+          rest_.starts_with('#') ? rest_.substr(0, rest_.find('\n')).size() : blank_size(rest_);
+      rest_.remove_prefix(size);
+      if (size == 0 && !skip_continuation()) {
+        return;
+      }
     }
   }
 
@@ -68,22 +75,20 @@ class Splitter {
 
   std::string word() {
     std::string text;
-    while (!rest_.empty() && std::string_view(" \t\r\n|").find(rest_.front()) == kNone) {
-      refuse_expansion();
-      if (rest_.starts_with("^\"") || rest_.starts_with("^\n")) {
-        throw UsageError("the curl command is quoted for cmd.exe; copy it as cURL (bash)");
+    while (!rest_.empty() && blank_size(rest_) == 0 && rest_.front() != '|') {
+      if (skip_continuation()) {
+        continue;
       }
+      refuse_expansion();
       if (skip("'")) {
-        while (!skip("'")) {
-          text += take();
-        }
+        single_quoted(text);
       } else if (skip("\"")) {
         double_quoted(text);
       } else if (skip("$'")) {
         while (!skip("'")) {
           text += skip("\\") ? escape() : std::string(1, take());
         }
-      } else if (!skip_continuation()) {
+      } else {
         skip("\\");
         text += take();
       }
@@ -91,8 +96,19 @@ class Splitter {
     return text;
   }
 
+  void single_quoted(std::string& text) {
+    while ((powershell_ && rest_.starts_with("''")) || !skip("'")) {
+      skip("'");
+      text += take();
+    }
+  }
+
   void double_quoted(std::string& text) {
-    while (!skip("\"")) {
+    while (rest_.starts_with("\"\"") || !skip("\"")) {
+      if (skip("\"") || (powershell_ && skip("`"))) {
+        text += take();
+        continue;
+      }
       refuse_expansion();
       if (skip("\\\n")) {
         continue;
@@ -137,10 +153,34 @@ class Splitter {
   }
 
   std::string_view rest_;
+  bool powershell_;
 };
 
 }  // namespace
 
-std::vector<std::string> split_shell_words(std::string_view command) { return Splitter(command).split(); }
+std::size_t blank_size(std::string_view text) {
+  for (const std::string_view blank : {" ", "\t", "\r", "\n", "\u00A0"}) {
+    if (text.starts_with(blank)) {
+      return blank.size();
+    }
+  }
+  return 0;
+}
+
+std::size_t continuation_size(std::string_view text) {
+  for (std::size_t at = 1; at < text.size() && blank_size(text.substr(at)) > 0;
+       at += blank_size(text.substr(at))) {
+    if (text[at] == '\n') {
+      return at + 1;
+    }
+  }
+  return 0;
+}
+
+std::vector<std::string> split_shell_words(std::string_view command) {
+  Splitter splitter(command, false);
+  const std::vector<std::string> words = splitter.split();
+  return splitter.met_powershell() ? Splitter(command, true).split() : words;
+}
 
 }  // namespace eleventh::loadgen
