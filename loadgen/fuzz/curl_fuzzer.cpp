@@ -5,17 +5,15 @@
 
 #include "loadgen/base/errors.h"
 #include "loadgen/request/curl.h"
+#include "loadgen/request/message.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace eleventh::loadgen;
   try {
     const Request request = import_curl({reinterpret_cast<const char*>(data), size},
                                         [](const std::string& path) { return path; });
-    const RequestTemplate wire(request);
-    std::string scratch;
-    const std::string_view bytes = wire.render(1, scratch);
-    const std::size_t body_size = request.url.websocket() ? 0 : wire.body(1).size();
-    if (bytes.find("\r\n\r\n") + 4 + body_size != bytes.size() || request.url.masked().empty()) {
+    const Message message = build_message(request, {{"user", "1"}}, {});
+    if (message.http1.find("\r\n\r\n") + 4 != message.head_size || request.url.masked().empty()) {
       std::abort();
     }
   } catch (const UsageError&) {

@@ -1,5 +1,5 @@
 eleventh_test(loadgen_unit_test WHOLE
-  SOURCES histogram_test.cpp parsers_test.cpp request_test.cpp visit_test.cpp
+  SOURCES histogram_test.cpp network_client_test.cpp parsers_test.cpp request_test.cpp
   LIBRARIES eleventh_loadgen eleventh_launch)
 
 eleventh_program(httplib_server FOLDER tests SOURCES httplib_server.cpp LIBRARIES eleventh_httplib)

@@ -4,29 +4,16 @@ import asyncio
 import queue
 import socket
 import ssl
-import subprocess
 import threading
 
 import websockets
 
 from harness import LOADGEN, OK, expect, loadgen, main, report, reserved_port, scratch, scripted, stall
+from servers import certificate, refusal, succeeds
 
 SHORT = ("-c", 2, "-d", "1s")
 # A sanitizer's shadow memory would count against the cap.
 CAPPED = () if b"san_init" in LOADGEN.read_bytes() else ("prlimit", f"--data={128 << 20}", "--cpu=20")
-
-
-def succeeds(url, *arguments):
-    found = report("run", url, *SHORT, *arguments)
-    expect(found, exit=0, failed=0)
-    assert found["ok"] > 2
-    return found
-
-
-def refusal(url, *arguments, **options):
-    found = report("run", url, *arguments, **options)
-    expect(found, exit=3)
-    return found["error"]
 
 
 def requests_of(*arguments, path="/", **options):
@@ -140,19 +127,15 @@ def test_host_names_and_ipv6():
 
 
 def test_https_is_verified_by_default():
-    with scratch() as folder:
-        certificate, key = folder / "certificate.pem", folder / "key.pem"
-        subprocess.run(["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=test",
-                        "-addext", "subjectAltName=DNS:localhost", "-keyout", key, "-out", certificate],
-                       check=True, capture_output=True)
+    with scratch() as folder, certificate() as (public, key):
         (folder / "large").write_bytes(bytes(300_000))
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        tls.load_cert_chain(certificate, key)
+        tls.load_cert_chain(public, key)
         with scripted(b"HTTP/1.1 200 OK\r\nContent-Length: 99999\r\n\r\n" + bytes(99999), tls=tls) as url:
             named = url.replace("127.0.0.1", "localhost")
             assert "certificate not trusted" in refusal(named)
-            assert "mismatch" in refusal(url, "--cacert", certificate)
-            succeeds(named, "--cacert", certificate, "--data", f"@{folder / 'large'}")
+            assert "mismatch" in refusal(url, "--cacert", public)
+            succeeds(named, "--cacert", public, "--data", f"@{folder / 'large'}")
             succeeds(url, "--insecure")
 
 
@@ -166,6 +149,32 @@ def test_each_user_gets_a_number_and_a_value():
     assert first.startswith("PUT /1?v=a%22b HTTP/1.1\r\n") and first.endswith('\r\n\r\n{"name": "a\\"b"}')
     assert second.startswith("PUT /2?v=%C3%A9%20%26 ") and "\r\nX-Token: é &\r\n" in second
     assert "\r\nCookie: a=1; b=2\r\n" in first and "\r\nContent-Type: application/json\r\n" in first
+
+
+def test_json_with_a_byte_order_mark_goes_as_json():
+    with scratch() as folder:
+        (folder / "body").write_bytes('\ufeff{"a": 1}'.encode())
+        (request,) = requests_of("URL", "--data", f"@{folder / 'body'}")
+    assert b"Content-Type: application/json\r\n" in request and request.endswith(b'\r\n\r\n{"a": 1}')
+
+
+def test_a_conditional_request_is_pointed_out():
+    with scripted(b"HTTP/1.1 304 Not Modified\r\n\r\n") as url:
+        pasted = ("--curl", f"curl {url} -H 'if-none-match: \"1\"'")
+        assert any("304" in note for note in succeeds(url, *pasted)["notes"])
+        assert not any("304" in note for note in succeeds(url, *pasted, "-H", "If-None-Match:")["notes"])
+
+
+def test_wrong_input_is_located_and_never_echoed():
+    with scratch() as folder, reserved_port() as port:
+        url = f"127.0.0.1:{port}"
+        (folder / "headers").write_text("A: 1\n\nBearer SECRET\n")
+        for arguments, cause in ((["-H", f"@{folder / 'headers'}"], "headers, line 3: "),
+                                 (["-d", '{"pw":"SECRET"}'], "A body goes in --data")):
+            finished = loadgen("run", url, *arguments)
+            assert finished.returncode == 2 and cause in finished.stderr and "SECRET" not in finished.stderr
+        finished = loadgen("run", url + "/hooks/SECRET0123456789abcdef/events")
+        assert "/hooks/***/events" in finished.stdout and "SECRET" not in finished.stdout + finished.stderr
 
 
 def test_a_curl_command_reads_the_same_however_it_was_saved():

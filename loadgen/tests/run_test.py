@@ -108,6 +108,15 @@ def test_thresholds():
         expect(run(*slow, "--min-rate", 1000), exit=1)
 
 
+def test_a_missed_threshold_is_red_and_the_unfinished_are_named():
+    with faulty("--pool-size", 1) as url, scratch() as folder:
+        slow = (url + "/query?ms=100", "--rate", 30, "-d", "1s", "--html", folder / "page.html")
+        found = run(*slow, "--max-p99", "50ms")
+        page = (folder / "page.html").read_text()
+    assert found["headline"].startswith("It missed a threshold.") and '<header class="bad"' in page
+    assert f"{found['unfinished']} of 30 were unfinished" in found["headline"]
+
+
 def test_a_rate_beyond_the_generator_never_passes():
     with faulty() as url:
         found = run(url + "/health", "--rate", 1e8, "-c", 8, "-d", "300ms", "--max-p99", "50ms")
