@@ -21,6 +21,7 @@ FAULTY_SERVICE = pathlib.Path(__file__).resolve().parents[2] / "fixtures/faulty/
 CONNECTIONS = 128
 STREAMS = 15_000
 STREAMS_PER_CONNECTION = 32
+HELD = [("http1", "-d 5s"), ("http2", "-d 5s --http2 --streams 100"), ("tls", "-d 45s --insecure")]
 CAPS = [(10, "stall /hold"), (1000, "stall /hold"), (1000, "stall /poll --probe /query"),
         (37, "sweep /query?ms=50")]
 
@@ -145,13 +146,12 @@ def _memory(lab: Lab, origins: Origins) -> Table:
     for seconds in (2, 3 if lab.quick else 30):
         usage = _usage_of(lab, [loadgen, "run", origins.http1 + "/plaintext", "-c", CONNECTIONS, "-d", seconds])
         table.add(f"run for {seconds} s", usage.peak_mb)
-    held: list[tuple[str, Command]] = [
-        ("HTTP/1.1", [origins.http1 + "/idle", "-d", 4]),
-        ("HTTP/2", [origins.http2 + "/idle", "-d", 4, "--http2", "--streams", 100]),
-        ("TLS", [origins.tls + "/idle", "-d", 20, "--insecure"])]
-    for protocol, arguments in held[:1] if lab.quick else held:
-        usage = _usage_of(lab, [loadgen, "run", *arguments, "-c", STREAMS, "--json", "-"])
-        table.add(f"run, {json.loads(usage.output)['streams']['lasting']:,} streams over {protocol}", usage.peak_mb)
+    for protocol, options in HELD[:1] if lab.quick else HELD:
+        with _nginx(lab) as fresh:  # A sleeping stream stays in nginx after its client has gone.
+            url = getattr(fresh, protocol) + "/idle"
+            usage = _usage_of(lab, [loadgen, "run", url, *options.split(), "-c", STREAMS, "--json", "-"])
+        held = json.loads(usage.output)["streams"]["lasting"]
+        table.add(f"run, {held:,} streams, {protocol}", usage.peak_mb)
     with _faulty_service(lab, 10) as service:
         usage = _usage_of(lab, [loadgen, "stall", service + "/hold-safe", "--max", STREAMS, "--json", "-"])
     table.add(f"stall, {json.loads(usage.output)['reached']:,} held streams", usage.peak_mb)

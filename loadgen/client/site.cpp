@@ -11,6 +11,9 @@ void remove_header(Request& request, std::string_view lower_name) {
   std::erase_if(request.headers, [&](const Header& header) { return equals_lower(header.name, lower_name); });
 }
 
+// A server must not get at a user's variables by naming them in a URL.
+std::string without_placeholders(std::string_view url) { return replace_all(url, "{", "%7B"); }
+
 // The headers were written for one server, and any of them may be a credential.
 void move_to(Request& request, Url url) {
   if (!url.same_origin(request.url)) {
@@ -48,8 +51,8 @@ std::shared_ptr<const Message> Site::request_of(std::size_t step, const Identity
   Request request = *scenario_.steps[step].request;
   if (const std::string& reference = scenario_.steps[step].captured_url; !reference.empty()) {
     const auto rest = reference.find("}}") + 2;  // The first placeholder is a URL, and is not escaped.
-    Url url =
-        request.url.follow(fill(reference.substr(0, rest), identity.variables) + reference.substr(rest));
+    Url url = request.url.follow(without_placeholders(fill(reference.substr(0, rest), identity.variables)) +
+                                 reference.substr(rest));
     url.set_websocket(request.url.websocket());
     move_to(request, std::move(url));
   }
@@ -81,7 +84,7 @@ std::unique_ptr<Channel> Site::open_channel(const Url& url, const UserOptions& u
 Message follow_redirect(const Message& previous, int status, std::string_view location, const Request& stated,
                         const Identity& identity) {
   Request next = stated;
-  move_to(next, previous.url.follow(location));
+  move_to(next, previous.url.follow(without_placeholders(location)));
   next.url.set_websocket(false);
   next.method = previous.method;
   const bool becomes_get = status == 303 ? next.method != "HEAD" : status <= 302 && next.method == "POST";

@@ -80,7 +80,8 @@ class Driver {
 
   // Sends what is due, and returns when more will be.
   Instant dispatch(Instant now) {
-    constexpr int kMostBetweenWaits = 64;
+    // Few enough that one wait can see to them all, handshakes included.
+    constexpr int kMostBetweenWaits = 32;
     for (int sent = 0; sent < kMostBetweenWaits; ++sent) {
       const Instant due = planned() ? planned_time(next_index_) : now;
       if (due > now) {

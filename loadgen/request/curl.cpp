@@ -274,7 +274,7 @@ class Importer {
       url += (url.find('?') == std::string::npos ? '?' : '&') + *request_.body;
       request_.body.reset();
     }
-    request_.url = Url::parse(url);
+    request_.url = Url::parse(url, Url::Encoding::kAsCurl);
     if (!path_as_is_) {
       request_.url.remove_dot_segments();
     }

@@ -122,6 +122,9 @@ std::string mask_text(std::string text, const std::vector<std::string_view>& sec
       R"re((?i)((?:token|secret|pass(?:word|wd)?|pwd?|key|session(?:_?id)?|sid)(?:"\s*:\s*"|=))[^"&\s]+)re");
   RE2::GlobalReplace(&text, kNamedSecret, "\\1***");
   for (const std::string_view secret : secrets) {
+    if (secret.size() >= kShortestSecret) {
+      text = replace_all(replace_all(text, secret, kMask), percent_encode(secret), kMask);
+    }
     for (const std::string_view word : split(secret, " \t\r\n:;=&?,\"{}[]")) {
       const std::string_view next = secret.substr(static_cast<std::size_t>(word.end() - secret.begin()));
       const bool is_name =

@@ -9,10 +9,12 @@
 #include <boost/url/rfc/unreserved_chars.hpp>
 #include <charconv>
 #include <cstdint>
+#include <set>
 
 #include "loadgen/base/errors.h"
 #include "loadgen/base/text.h"
 #include "loadgen/request/secrets.h"
+#include "loadgen/request/variables.h"
 
 namespace eleventh::loadgen {
 namespace {
@@ -20,14 +22,16 @@ namespace {
 namespace urls = boost::urls;
 constexpr auto kNone = std::string_view::npos;
 
-// As curl does, it encodes only what cannot stand in a request line. Escapes and placeholders stay.
-std::string encode_target(std::string_view typed) {
+// Escapes and placeholders stay as they are.
+std::string encode_target(std::string_view typed, Url::Encoding encoding = Url::Encoding::kStrict) {
+  const std::string_view unsafe = encoding == Url::Encoding::kStrict ? R"("<>\^`{|})" : "";
   std::string target = typed.starts_with('/') ? "" : "/";
   for (const char c : typed) {
     const auto byte = static_cast<unsigned char>(c);
-    target += byte > ' ' && byte < 0x7F ? std::string(1, c) : fmt::format("%{:02X}", byte);
+    const bool kept = byte > ' ' && byte < 0x7F && unsafe.find(c) == kNone;
+    target += kept ? std::string(1, c) : fmt::format("%{:02X}", byte);
   }
-  return target;
+  return restore_placeholders(target, typed);
 }
 
 // Boost.URL 1.81 would read the host 10.0.0.1.example as 10.0.0.1, and wrap a port past 65535.
@@ -56,7 +60,7 @@ void split_authority(std::string_view authority, Url& url) {
 
 }  // namespace
 
-Url Url::parse(std::string_view text) {
+Url Url::parse(std::string_view text, Encoding encoding) {
   text = trim(text.substr(0, text.find('#')));
   Url url;
   url.scheme = "http";
@@ -68,7 +72,7 @@ Url Url::parse(std::string_view text) {
     throw UsageError("the URL must start with http://, https://, ws:// or wss://");
   }
   const auto path_at = std::min(text.find_first_of("/?"), text.size());
-  url.target = encode_target(text.substr(path_at));
+  url.target = encode_target(text.substr(path_at), encoding);
   split_authority(text.substr(0, path_at), url);
   return url;
 }
@@ -141,6 +145,15 @@ bool Url::is_loopback() const {
 
 std::string Url::masked() const {
   return mask_url(fmt::format("{}://{}{}{}", scheme, credentials.empty() ? "" : "@", authority, target));
+}
+
+std::string restore_placeholders(std::string encoded, std::string_view original) {
+  const std::vector<std::string_view> names = placeholders_in(original);
+  for (const std::string_view name : std::set(names.begin(), names.end())) {
+    const std::string placeholder = fmt::format("{{{{{}}}}}", name);
+    encoded = replace_all(encoded, percent_encode(placeholder), placeholder);
+  }
+  return encoded;
 }
 
 std::string percent_decode(std::string_view text) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -7,15 +8,20 @@ namespace eleventh::loadgen {
 
 // An http, https, ws or wss address, split as a client needs it.
 struct Url {
+  enum class Encoding : std::uint8_t {
+    kStrict,  // All that a URL may not hold is percent-encoded.
+    kAsCurl,  // Only spaces, control characters and what is not ASCII.
+  };
+
   std::string scheme;
   std::string host;  // An IPv6 address has no brackets.
   std::string port;
   std::string authority;    // The value of the Host header.
-  std::string target;       // Path and query, with spaces and what is not ASCII percent-encoded.
+  std::string target;       // Path and query, percent-encoded but for placeholders.
   std::string credentials;  // "user:password", decoded, or empty.
 
   // A missing scheme is http. Throws UsageError, which never quotes a credential.
-  static Url parse(std::string_view text);
+  static Url parse(std::string_view text, Encoding encoding = Encoding::kStrict);
 
   // `reference` is a whole URL, or a path on this one's server.
   [[nodiscard]] Url resolve(std::string_view reference) const;
@@ -39,6 +45,9 @@ struct Url {
 
 // Encodes all but the unreserved characters.
 std::string percent_encode(std::string_view text);
+
+// Turns the placeholders of `original` back into placeholders, in its percent-encoded form.
+std::string restore_placeholders(std::string encoded, std::string_view original);
 
 // Text with a malformed escape stays as it is.
 std::string percent_decode(std::string_view text);

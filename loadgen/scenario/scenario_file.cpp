@@ -146,12 +146,7 @@ class StepReader {
   }
 
   static std::string encode_but_placeholders(std::string_view text) {
-    std::string encoded = percent_encode(text);
-    for (const std::string_view name : placeholders_in(text)) {
-      const std::string placeholder = fmt::format("{{{{{}}}}}", name);
-      encoded = replace_all(encoded, percent_encode(placeholder), placeholder);
-    }
-    return encoded;
+    return restore_placeholders(percent_encode(text), text);
   }
 
   static void read_statuses(const toml::table& table, ScenarioStep& step) {

@@ -24,6 +24,7 @@ TEST(Url, SplitsAndEncodesWhatUsersType) {
   EXPECT_EQ(url.target, "/%C3%A9%20x/%2F?a=[1]");
   EXPECT_EQ(url.credentials, "me:p@ss");
   EXPECT_TRUE(url.tls());
+  EXPECT_EQ(Url::parse("a/{\"b\"}|{{user}}").target, "/%7B%22b%22%7D%7C{{user}}");
   EXPECT_EQ(Url::parse("a/100%25").target, "/100%25");
   EXPECT_EQ(Url::parse("localhost?next=http://a").target, "/?next=http://a");
   for (const char* wrong : {"", "http://", "http://a:99999", "http://a b/", "gopher://a"}) {

@@ -68,9 +68,10 @@ def test_users_keep_their_own_cookies_through_a_logins_redirects():
 
 def test_a_redirect_to_another_server_carries_no_credential():
     with routed({"/": OK}) as (other, seen), scenario('[[step]]\nurl = "/go"\n[[step]]\nurl = ""') as option:
-        with routed({"/go": reply(302, "", f"Location: {other}"), "/": OK}) as (url, _):
+        with routed({"/go": reply(302, "", f"Location: {other}/?{{{{origin}}}}"), "/": OK}) as (url, _):
             succeeds(url.replace("//", "//me:SECRET@"), *option, "-H", "X-Key: SECRET", "-b", "a=SECRET")
         assert seen and not any("SECRET" in request or "Authorization" in request for request in seen)
+        assert seen[0].startswith("GET /?%7B%7Borigin%7D%7D ")
         with routed({"/go": reply(302, "", "Location: /go")}) as (url, _):
             assert "step 1: too many redirects" in refusal(url, *option)
 

@@ -116,7 +116,7 @@ void Network::poll(Instant deadline) {
     loop_->idle += Clock::now() - start;
   }
   // A bound, since a fast stream is always ready, and the caller has to answer what has come.
-  constexpr int kBatch = 64;
+  constexpr int kBatch = 256;
   for (int handled = 1; handled < kBatch && context.poll_one() > 0; ++handled) {
   }
 }
