@@ -6,7 +6,7 @@ add_library(eleventh_loadgen_client STATIC
   client/connection.cpp client/event_loop.cpp client/response_reader.cpp client/socket.cpp
   client/sse_scanner.cpp client/target.cpp client/visit.cpp client/websocket.cpp)
 target_sources(eleventh_loadgen_client PRIVATE
-  request/cmd_words.cpp request/cookie_jar.cpp request/message.cpp request/multipart.cpp
+  request/cmd_words.cpp request/cookie_jar.cpp request/curl_options.cpp request/message.cpp request/multipart.cpp
   request/secrets.cpp request/variables.cpp
   scenario/capture.cpp scenario/pattern.cpp scenario/scenario.cpp scenario/scenario_file.cpp
   transport/byte_stream.cpp transport/http1.cpp transport/http2.cpp transport/http2_session.cpp transport/link.cpp

@@ -89,14 +89,15 @@ def _nginx(lab: Lab) -> Iterator[Origins]:
                 if child.process.poll() is not None:
                     raise Failure("nginx did not start")
                 time.sleep(0.02)
-            yield Origins(*(f"{scheme}://127.0.0.1:{port}" for scheme, port in zip(("http", "http", "https"), ports)))
+            schemes = ("http", "http", "https")
+            yield Origins(*(f"{scheme}://127.0.0.1:{port}" for scheme, port in zip(schemes, ports)))
 
 
 def _http2_generators(lab: Lab, url: str, seconds: int) -> Generators:
     streams = STREAMS_PER_CONNECTION
     return {
-        "loadgen": ([lab.program("eleventh-loadgen"), "run", url, "--http2", "-c", CONNECTIONS, "--streams", streams,
-                     "-d", seconds, "--json", "-"], OUR_RATE),
+        "loadgen": ([lab.program("eleventh-loadgen"), "run", url, "--http2", "-c", CONNECTIONS,
+                     "--streams", streams, "-d", seconds, "--json", "-"], OUR_RATE),
         "h2load": (["h2load", "-t1", "-c", CONNECTIONS // streams, "-m", streams, "-D", seconds, url],
                    r"([\d.]+) req/s"),
     }
@@ -139,12 +140,12 @@ def _speed(lab: Lab, load: str, url: str, generators_for: Callable[[Lab, str, in
     return table
 
 
-def _memory(lab: Lab, origins: Origins) -> Table:
+def _memory(lab: Lab, plaintext: str) -> Table:
     table = Table("loadgen's memory", ["Work", "Peak MB"])
     progress(table.title)
     loadgen = lab.program("eleventh-loadgen")
     for seconds in (2, 3 if lab.quick else 30):
-        usage = _usage_of(lab, [loadgen, "run", origins.http1 + "/plaintext", "-c", CONNECTIONS, "-d", seconds])
+        usage = _usage_of(lab, [loadgen, "run", plaintext, "-c", CONNECTIONS, "-d", seconds])
         table.add(f"run for {seconds} s", usage.peak_mb)
     for protocol, options in HELD[:1] if lab.quick else HELD:
         with _nginx(lab) as fresh:  # A sleeping stream stays in nginx after its client has gone.
@@ -175,6 +176,7 @@ def measure(lab: Lab) -> list[Table]:
         raise Failure("the generators are aimed at nginx, which was skipped")
     with _nginx(lab) as origins:
         tables = [_speed(lab, f"{CONNECTIONS} connections", origins.http1 + "/plaintext", _http1_generators),
-                  _speed(lab, f"{CONNECTIONS} HTTP/2 streams", origins.http2 + "/plaintext", _http2_generators),
-                  _memory(lab, origins)]
+                  _speed(lab, f"{CONNECTIONS} HTTP/2 streams", origins.http2 + "/plaintext",
+                         _http2_generators),
+                  _memory(lab, origins.http1 + "/plaintext")]
     return [*tables, _time_to_cap(lab)]

@@ -4,94 +4,20 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <array>
-#include <cstdint>
 #include <map>
 #include <utility>
 
 #include "loadgen/base/errors.h"
 #include "loadgen/base/text.h"
 #include "loadgen/request/cmd_words.h"
+#include "loadgen/request/curl_options.h"
 #include "loadgen/request/multipart.h"
 #include "loadgen/request/shell_words.h"
 
 namespace eleventh::loadgen {
 namespace {
 
-enum class Effect : std::uint8_t {
-  // These take no value.
-  kNothing,
-  kInsecure,
-  kGet,
-  kHead,
-  kCompressed,
-  kGlobOff,
-  kPathAsIs,
-  kHttp2,
-  // These take one.
-  kIgnoredValue,
-  kUrl,
-  kMethod,
-  kHeader,
-  kCookie,
-  kAgent,
-  kReferer,
-  kUser,
-  kBearer,
-  kCaFile,
-  kData,
-  kDataRaw,
-  kDataBinary,
-  kDataEncoded,
-  kJson,
-  kForm,
-  kFormString,
-};
-
-// Each option's spellings, with a space on both sides of each.
-constexpr auto kOptions = std::to_array<std::pair<std::string_view, Effect>>({
-    {" -s --silent -S --show-error -v --verbose -i --include -N --no-buffer -L --location -f --fail"
-     " --fail-with-body --http1.1 --http2 --basic --no-progress-meter -# --progress-bar"
-     " --location-trusted --post301 --post302 --post303 ",
-     Effect::kNothing},
-    {" -k --insecure ", Effect::kInsecure},
-    {" -G --get ", Effect::kGet},
-    {" -I --head ", Effect::kHead},
-    {" --compressed ", Effect::kCompressed},
-    {" -g --globoff ", Effect::kGlobOff},
-    {" --path-as-is ", Effect::kPathAsIs},
-    {" --http2-prior-knowledge ", Effect::kHttp2},
-    {" -o --output -w --write-out -m --max-time --connect-timeout --retry -D --dump-header"
-     " -c --cookie-jar --max-redirs ",
-     Effect::kIgnoredValue},
-    {" --url ", Effect::kUrl},
-    {" -X --request ", Effect::kMethod},
-    {" -H --header ", Effect::kHeader},
-    {" -b --cookie ", Effect::kCookie},
-    {" -A --user-agent ", Effect::kAgent},
-    {" -e --referer ", Effect::kReferer},
-    {" -u --user ", Effect::kUser},
-    {" --oauth2-bearer ", Effect::kBearer},
-    {" --cacert ", Effect::kCaFile},
-    {" -d --data --data-ascii ", Effect::kData},
-    {" --data-raw ", Effect::kDataRaw},
-    {" --data-binary ", Effect::kDataBinary},
-    {" --data-urlencode ", Effect::kDataEncoded},
-    {" --json ", Effect::kJson},
-    {" -F --form ", Effect::kForm},
-    {" --form-string ", Effect::kFormString},
-});
-
-Effect effect_of(std::string_view option) {
-  const std::string padded = fmt::format(" {} ", option);
-  for (const auto& [spellings, effect] : kOptions) {
-    if (option.find(' ') == std::string_view::npos && spellings.find(padded) != std::string_view::npos) {
-      return effect;
-    }
-  }
-  throw UsageError(fmt::format("the curl option {} is not supported; remove it",
-                               option.substr(0, option.find_first_of("= "))));
-}
+using Effect = CurlEffect;
 
 // curl reads [1-9] and {a,b} in a URL as lists, unless they are escaped. {{user}} is none.
 std::string without_globs(std::string url) {
@@ -146,7 +72,7 @@ class Importer {
 
   // Returns whether the option took a value.
   bool read_option(std::string_view option, std::string_view attached) {
-    const Effect effect = effect_of(option);
+    const Effect effect = effect_of_curl_option(option);
     if (effect < Effect::kIgnoredValue) {
       apply(effect, "");
       return false;

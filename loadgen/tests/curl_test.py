@@ -12,7 +12,8 @@ from harness import OK, loadgen, main, scratch, scripted
 CASES = int(os.environ.get("CURL_CASES", 25))
 PIECES = ["a", "Z9", " ", "'", '"', "\\", "$HOME", "`", "!", "&", "%41", "%", "^", "|", "<>", ";", "=", "é",
           "日本", "{}", "[1]", "#", "@", "(x)", "*", "\\n", ",", "+"]
-IN_URL = ["a", "%20", "%C3%A9", "[x]", "[1-2]", "{a,b}", "|", "^", "'", "$", "(", "*", "!", "~", ";", "+", "="]
+IN_URL = ["a", "%20", "%C3%A9", "[x]", "[1-2]", "{a,b}", "|", "^", "'", "$", "(", "*", "!", "~", ";", "+",
+          "="]
 
 
 def text(chance, pieces, most=6):
@@ -73,8 +74,8 @@ def postman(chance, method, url, headers, body):
     return lines + chance.choice([
         [["--data", body]],
         [["--data-urlencode", f"a={body}"], ["--data-urlencode", "b%20c=d e"]],
-        [["--form", f'a="{in_quotes}"'], ["--form", 'f=@"photo.png"'], ["--form", 'j="{}";type=application/json'],
-         ["--form", 'g=@"notes"']],
+        [["--form", f'a="{in_quotes}"'], ["--form", 'f=@"photo.png"'],
+         ["--form", 'j="{}";type=application/json'], ["--form", 'g=@"notes"']],
         [["--data-binary", "@notes"]]])
 
 
@@ -140,24 +141,25 @@ def essence(request):
         request = request.replace(boundary[1], b"BOUNDARY")
     head, _, body = request.partition(b"\r\n\r\n")
     first, *lines = head.split(b"\r\n")
-    headers = sorted((name.lower(), value.strip()) for name, _, value in (line.partition(b":") for line in lines))
+    headers = sorted((name.lower(), value.strip()) for name, value in (line.split(b":", 1) for line in lines))
     ignored = rb"user-agent (curl/.*|eleventh-loadgen)|content-length 0"
-    headers = [(name, re.sub(rb"; ?", b"; ", value) if name == b"cookie" else value) for name, value in headers]
+    headers = [(name, re.sub(rb"; ?", b"; ", value) if name == b"cookie" else value)
+               for name, value in headers]
     first = re.sub(rb"%[0-9a-f]{2}", lambda escape: escape[0].upper(), first)
     return first, [header for header in headers if not re.fullmatch(ignored, b" ".join(header))], body
 
 
 def check(tool, quote, joint, in_bash=False, program="curl"):
     seen = []
-    with scripted(lambda request, peer: seen.append(request) or peer.sendall(OK.replace(b"200", b"404"))) as origin, \
-            scratch() as folder:
+    missing = OK.replace(b"200", b"404")
+    with scripted(lambda sent, peer: seen.append(sent) or peer.sendall(missing)) as url, scratch() as folder:
         (folder / "photo.png").write_bytes(bytes(range(256)))
         (folder / "notes").write_bytes(b"one & two\r\nthree\n")
         (folder / "headers").write_bytes(b"X-File: 1\r\nX-Other: 2\n")
         environment = {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8", "CURL_HOME": str(folder)}
         for seed in range(CASES):
             chance = random.Random(f"{tool.__name__} {quote.__name__} {seed}")
-            lines = tool(chance, *generate(chance, origin))
+            lines = tool(chance, *generate(chance, url))
             pasted = command(lines, quote, joint, program)
             seen.clear()
             real = ["bash", "-c", pasted] if in_bash else ["curl", *itertools.chain(*lines)]

@@ -62,7 +62,8 @@ def test_http2_by_alpn_with_an_upload_and_a_stream():
     with certificate() as (public, key), faulty() as upstream, scratch() as folder:
         (folder / "upload").write_bytes(bytes(300_000))
         tls = f'ssl_certificate "{public}"; ssl_certificate_key "{key}";'
-        routes = f"location / {{ return 200; }} location /hold {{ proxy_buffering off; proxy_pass {upstream}; }}"
+        routes = f"proxy_buffering off; location /hold {{ proxy_pass {upstream}; }}"
+        routes += "location / { return 200; }"
         with nginx("ssl http2", tls + routes) as host:
             url = "https://" + host.replace("127.0.0.1", "localhost")
             succeeds(url, "--http2", "--cacert", public, "--data", f"@{folder / 'upload'}")

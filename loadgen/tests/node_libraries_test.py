@@ -1,4 +1,4 @@
-"""The ready scenarios and HTTP/2 on Node's server libraries. scripts/test-protocols.sh installs and runs this."""
+"""The ready scenarios and HTTP/2 on Node's server libraries. scripts/test-protocols.sh runs this."""
 
 from harness import expect, main, report, scratch, serving
 from servers import PROTOCOLS, certificate, refusal, succeeds
@@ -11,7 +11,8 @@ capture = { endpoint = { regex = '^(/.*)' } }
 
 [[step]]
 url = "{{endpoint}}"
-body = '{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "watch", "_meta": {"progressToken": 1}}}'
+body = '''{"jsonrpc": "2.0", "id": 1, "method": "tools/call",
+  "params": {"name": "watch", "_meta": {"progressToken": 1}}}'''
 
 [[step]]
 expect = 'notifications/progress'

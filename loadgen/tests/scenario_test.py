@@ -24,6 +24,27 @@ url = ""
 headers = { X-Token = "{{token}}" }
 """
 
+MISTAKES = [
+    ('url = "SECRET', "not TOML"),
+    ('body = SECRET', "not TOML"),
+    ('urll = ""', "no key 'urll'"),
+    ('method = 1', "must be a string"),
+    ('method = "A B"', "one word"),
+    ('expect = "("', "regular expression"),
+    ('body = "{{late}}"', "{{late}} is no variable"),
+    ('send = "a"', "needs a WebSocket"),
+    ('headers = "a"', "must be a table"),
+    ('headers = { A = "SECRET\\n" }', "one line"),
+    ('status = 20', "from 100 to 599"),
+    ('capture = { a = "b" }', "one of json"),
+    ('capture.a.json = "b"', "JSON pointer"),
+    ('capture.a.regex = "b"', "one group"),
+    ('capture.a.xpath = "b"', "no key 'xpath'"),
+    ('websocket = "yes"', "true or false"),
+    ('body_file = "none"', "cannot read"),
+    ('until = "a"', "only the last"),
+]
+
 
 def reply(status=200, body="", *headers):
     lines = [f"HTTP/1.1 {status} X", f"Content-Length: {len(body.encode())}", *headers, "", body]
@@ -86,13 +107,15 @@ def test_captured_values_stay_text():
         headers = { X-B = "{{b}}{{c}}" }
         body = '{"a": "{{a}}", "n": {{n}}}'
     """
-    routes = {"/login": reply(200, r'{"a": "x\"&\n{{b}}", "n": [7]}', "X-b: 1", "Set-Cookie: c=%3D"), "/use": OK}
+    routes = {"/login": reply(200, r'{"a": "x\"&\n{{b}}", "n": [7]}', "X-b: 1", "Set-Cookie: c=%3D"),
+              "/use": OK}
     with routed(routes) as (url, seen), scenario(steps) as option:
         succeeds(url, *option)
     used = next(request for request in seen if "/use" in request)
     assert used.startswith("POST /use?a=x%22%26%0A%7B%7Bb%7D%7D ") and "\r\nX-B: 1=\r\n" in used
     assert used.endswith(r'{"a": "x\"&\u000a{{b}}", "n": [7]}')
-    with routed({"/login": reply(200, r'{"data": {"token": "a\r\nB: c"}}')}) as (url, _), scenario(LOGIN) as option:
+    two_lines = reply(200, r'{"data": {"token": "a\r\nB: c"}}')
+    with routed({"/login": two_lines}) as (url, _), scenario(LOGIN) as option:
         assert "line break" in refusal(url, *option)
 
 
@@ -183,7 +206,8 @@ def test_a_step_posts_while_an_earlier_stream_stays_open():
             peer.sendall(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n"
                          b"data: /inbox?id=%d\n\n" % streams.index(peer))
         else:
-            streams[int(request.split()[1].split(b"=")[1])].sendall(b"data: other\n\n" + b"data: answer\n\n" * 9)
+            stream = streams[int(request.split()[1].split(b"=")[1])]
+            stream.sendall(b"data: other\n\n" + b"data: answer\n\n" * 9)
             peer.sendall(reply(202))
 
     with scripted(answer) as url, scenario(steps) as option:
@@ -192,15 +216,7 @@ def test_a_step_posts_while_an_earlier_stream_stays_open():
 
 def test_a_mistake_names_its_line_and_nothing_is_sent():
     with routed({}) as (url, seen):
-        for line, cause in [('url = "SECRET', "not TOML"), ("body = SECRET", "not TOML"), ('urll = ""', "no key 'urll'"),
-                            ("method = 1", "must be a string"), ('method = "A B"', "one word"),
-                            ('expect = "("', "regular expression"), ('body = "{{late}}"', "{{late}} is no variable"),
-                            ('send = "a"', "needs a WebSocket"), ('headers = "a"', "must be a table"),
-                            ('headers = { A = "SECRET\\n" }', "one line"), ("status = 20", "from 100 to 599"),
-                            ('capture = { a = "b" }', "one of json"), ('capture.a.json = "b"', "JSON pointer"),
-                            ('capture.a.regex = "b"', "one group"), ('capture.a.xpath = "b"', "no key 'xpath'"),
-                            ('websocket = "yes"', "true or false"), ('body_file = "none"', "cannot read"),
-                            ('until = "a"', "only the last")]:
+        for line, cause in MISTAKES:
             with scenario(f'\ufeff\r\n[[step]]\r\nurl = "/"\r\n{line}\r\n[[step]]\r\nurl = ""') as option:
                 finished = loadgen("run", url, *option)
             assert finished.returncode == 2 and "SECRET" not in finished.stderr, line

@@ -44,7 +44,8 @@ def nginx(listen, directives, files=()):
     with reserved_port() as port, scratch() as folder:
         for name, content in files:
             (folder / name).write_bytes(content)
-        (folder / "nginx.conf").write_text(NGINX.format(server=f"listen 127.0.0.1:{port} {listen}; {directives}"))
+        server = f"listen 127.0.0.1:{port} {listen}; {directives}"
+        (folder / "nginx.conf").write_text(NGINX.format(server=server))
         program = shutil.which("nginx", path=os.environ["PATH"] + ":/usr/sbin")
         with started(program, "-p", folder, "-c", "nginx.conf", "-e", "/dev/null") as process:
             while process.poll() is None:

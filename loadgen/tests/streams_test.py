@@ -43,8 +43,9 @@ def check_tokens(url):
 
 
 def test_server_sent_events_plain_and_compressed():
+    event = b"data: a\r\ndata: b\r\n\r\n"
     for encoding, window in (("identity", None), ("gzip", 31), ("deflate", 15), ("deflate", -15)):
-        with tokens(SSE + "; charset=utf-8", b"data: a\r\ndata: b\r\n\r\n", b": wait\n\n", encoding, window) as url:
+        with tokens(SSE + "; charset=utf-8", event, b": wait\n\n", encoding, window) as url:
             check_tokens(url)
 
 
@@ -138,7 +139,7 @@ def test_merge_compare_and_the_page():
     expect(merged["streams"], events=first["events"] + second["events"])
     assert sum(point["events"] for point in merged["series"]) == merged["streams"]["events"]
     assert merged["streams"]["gap_ms"]["max"] == max(first["gap_ms"]["max"], second["gap_ms"]["max"])
-    assert compared["streams/gap_ms/p99"] == {"before": first["gap_ms"]["p99"], "after": second["gap_ms"]["p99"]}
+    expect(compared["streams/gap_ms/p99"], before=first["gap_ms"]["p99"], after=second["gap_ms"]["p99"])
     assert "first event" in page and "Events a second" in page
 
 

@@ -145,7 +145,8 @@ class WebSocket : public std::enable_shared_from_this<WebSocket> {
       listener_->on_websocket_message(incoming_, std::exchange(incoming_size_, 0));
       incoming_.clear();
     }
-    if (slow_ && (read_since_pause_ += size) >= kSlowReadSize) {
+    read_since_pause_ += size;
+    if (slow_ && read_since_pause_ >= kSlowReadSize) {
       read_since_pause_ = 0;
       network_->after(kSlowReadPause, [self = shared_from_this()] { self->read(); });
     } else {
