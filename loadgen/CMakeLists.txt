@@ -38,7 +38,7 @@ install(DIRECTORY scenario/ready/ DESTINATION share/eleventh/scenarios)
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/eleventh")
 file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/scenario/ready" "${PROJECT_BINARY_DIR}/share/eleventh/scenarios" SYMBOLIC)
 
-include(cap.cmake)
+add_subdirectory(cap)
 
 foreach(target eleventh_loadgen_client eleventh_loadgen eleventh-loadgen)
   eleventh_target(${target})

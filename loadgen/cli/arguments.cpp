@@ -12,7 +12,7 @@ namespace eleventh::loadgen {
 namespace {
 
 constexpr const char* kExamples = R"(Examples:
-  eleventh-loadgen stall http://localhost:8080/events --control /health
+  eleventh-loadgen check http://localhost:8080/events
   eleventh-loadgen run http://localhost:8080/orders -c 100 -d 30s --html run.html
   eleventh-loadgen sweep http://localhost:8080/orders
   eleventh-loadgen compare before.json after.json
@@ -154,7 +154,7 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
     throw UsageError("there are too many arguments; put quotes around a value that has spaces");
   } catch (const CLI::ParseError& error) {
     throw UsageError(program.get_subcommands().empty()
-                         ? "give a command: stall, run, sweep, compare or merge; see --help"
+                         ? "give a command: check, stall, run, sweep, compare or merge; see --help"
                          : std::string(error.what()) + "; see --help");
   }
   arguments.command = program.get_subcommands().front()->get_name();

@@ -1,7 +1,9 @@
 #pragma once
 
-#include "loadgen/load/sweep.h"
-#include "loadgen/stall/stall.h"
+#include <optional>
+#include <string>
+
+#include "loadgen/cap/plan.h"
 
 namespace eleventh::loadgen {
 
@@ -13,8 +15,14 @@ struct CapExpectations {
 
 // The options of the commands that look for a cap.
 struct CapArguments {
-  StallOptions stall;  // Both lack their request.
-  SweepOptions sweep;
+  cap::Plan plan;  // What was typed of it.
+  std::optional<Duration> deadline;
+  Duration sweep_step = 800ms;
+  std::string probe;
+  std::string control;
+  std::string database;
+  std::string metrics;
+  int pid = 0;
   CapExpectations expect;
   bool yes = false;
 };

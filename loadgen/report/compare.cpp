@@ -23,6 +23,7 @@ constexpr auto kMetrics = std::to_array<Metric>({
     {"stall", "/mode", "mode"},
     {"stall", "/verdict", "verdict"},
     {"stall", "/cap", "cap"},
+    {"stall", "/limit/kind", "ran out"},
     {"stall", "/reached", "reached"},
     {"stall", "/recovers", "recovers"},
     {"stall", "/scope", "scope"},
@@ -67,6 +68,12 @@ std::string text_of(const json::value& value) {
   return value.is_string() ? std::string(value.get_string()) : "none";
 }
 
+// The report of `check` is that of the `stall` which decided it.
+std::string kind_of(const json::value& report) {
+  const std::string command = text_of(report.at("command"));
+  return command == "check" ? "stall" : command;
+}
+
 std::string change_of(const json::value& before, const json::value& after) {
   if (!before.is_number() || !after.is_number() || before.to_number<double>() <= 0) {
     return "";
@@ -100,12 +107,11 @@ std::string headline_of(const json::value& before, const json::value& after, std
 Comparison compare_reports(const std::string& before_path, const std::string& after_path) {
   const json::value before = read_report(before_path);
   const json::value after = read_report(after_path);
-  const std::string command = text_of(before.at("command"));
-  if (after.at("command") != before.at("command") ||
-      (command != "stall" && command != "run" && command != "sweep")) {
-    throw UsageError(
-        fmt::format("cannot compare a {} report with a {} report; both must be from stall, run or sweep",
-                    command, text_of(after.at("command"))));
+  const std::string command = kind_of(before);
+  if (kind_of(after) != command || (command != "stall" && command != "run" && command != "sweep")) {
+    throw UsageError(fmt::format(
+        "cannot compare a {} report with a {} report; both must be from check or stall, run, or sweep",
+        command, text_of(after.at("command"))));
   }
   const auto origin = [](const std::string& path, const json::value& report) {
     return fmt::format("{}: {}", path, text_of(find(report, "/url")));

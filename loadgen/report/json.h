@@ -4,9 +4,7 @@
 #include <string>
 
 #include "loadgen/load/run.h"
-#include "loadgen/load/sweep.h"
 #include "loadgen/report/render/page.h"
-#include "loadgen/stall/stall.h"
 
 namespace eleventh::loadgen {
 
@@ -15,9 +13,10 @@ inline constexpr int kReportFormat = 1;
 // The keys that every report starts with.
 boost::json::object start_report(std::string_view command, std::string_view url);
 
-boost::json::object to_json(const StallResult& result);
+// Null if it is empty.
+boost::json::value percentiles_of(const Histogram& latency);
+
 boost::json::object to_json(const RunResult& result);
-boost::json::object to_json(const SweepResult& result);
 
 // Read saved reports. They throw UsageError, naming the file and what is wrong with it.
 boost::json::object read_report(const std::string& path);

@@ -9,15 +9,6 @@ namespace {
 
 namespace json = boost::json;
 
-json::value percentiles_of(const Histogram& latency) {
-  if (latency.count == 0) {
-    return nullptr;
-  }
-  return json::object{{"mean", to_ms(latency.mean())},           {"p50", to_ms(latency.percentile(50))},
-                      {"p90", to_ms(latency.percentile(90))},    {"p99", to_ms(latency.percentile(99))},
-                      {"p999", to_ms(latency.percentile(99.9))}, {"max", to_ms(latency.max)}};
-}
-
 json::object buckets_of(const Histogram& latency) {
   json::array buckets;
   for (std::size_t i = 0; i < latency.buckets.size(); ++i) {
@@ -63,6 +54,15 @@ void add_tally(json::object& report, const Tally& tally, double ok_per_second) {
 }
 
 }  // namespace
+
+json::value percentiles_of(const Histogram& latency) {
+  if (latency.count == 0) {
+    return nullptr;
+  }
+  return json::object{{"mean", to_ms(latency.mean())},           {"p50", to_ms(latency.percentile(50))},
+                      {"p90", to_ms(latency.percentile(90))},    {"p99", to_ms(latency.percentile(99))},
+                      {"p999", to_ms(latency.percentile(99.9))}, {"max", to_ms(latency.max)}};
+}
 
 json::object start_report(std::string_view command, std::string_view url) {
   return {{"format", kReportFormat}, {"command", command}, {"url", url}, {"headline", nullptr}};
@@ -112,24 +112,6 @@ json::object to_json(const RunResult& result) {
   report["histograms"] = json::object{{"ok", buckets_of(tally.ok)},
                                       {"failed", buckets_of(tally.failed)},
                                       {"unfinished", buckets_of(tally.unfinished)}};
-  return report;
-}
-
-json::object to_json(const SweepResult& result) {
-  json::object report = start_report("sweep", result.url);
-  report["cap"] = result.cap ? json::value(*result.cap) : json::value();
-  report["bottleneck"] = name_of(result.bottleneck);
-  report["ok_per_s"] = result.plateau ? json::value(result.plateau->ok_per_second) : json::value();
-  report["service_ms"] = to_ms(result.service_time);
-  report["collapsed_at"] = result.collapsed_at ? json::value(*result.collapsed_at) : json::value();
-  report["interrupted"] = result.interrupted;
-  json::array& steps = report["steps"].emplace_array();
-  for (const Step& step : result.steps) {
-    json::object entry{{"users", step.users}};
-    add_tally(entry, step.tally, step.ok_per_second);
-    entry["server_cores"] = step.cpu ? json::value(step.cpu->server_cores) : json::value();
-    steps.push_back(std::move(entry));
-  }
   return report;
 }
 

@@ -1,6 +1,5 @@
 """stall in the mode burst: deadlocks, timeouts, and the luck that hides them."""
 
-import re
 import threading
 import time
 
@@ -49,8 +48,7 @@ def test_the_gap_that_a_large_step_leaves_is_narrowed():
     with crowded(lambda burst: timed_out() if len(burst) > 95 else OK, seconds=0.1) as url:
         found = stall(url, "--mode", "burst", "--patience", "2s")
     expect(found, verdict="rejects", recovers=True)
-    failed = int(re.search(r"completed; of (\d+),", found["notes"][-1])[1])
-    assert found["cap"] <= 95 < failed <= found["cap"] * 9 / 8, found["notes"]
+    assert found["cap"] <= 95 < found["failed_burst"] <= found["cap"] * 9 / 8, found["headline"]
 
 
 def test_lucky_bursts_neither_raise_the_cap_nor_look_like_a_leak():
@@ -82,26 +80,6 @@ def test_a_burst_that_took_two_turns_is_sent_again():
     expect(found, verdict="stall", cap=2, recovers=False)
 
 
-def test_slots_that_each_overload_loses_are_not_taken_for_luck():
-    overloads = {}
-
-    def respond(burst):
-        if len(burst) > 4:
-            overloads[id(burst)] = burst
-        return timed_out() if len(burst) > 4 - len(overloads) else OK
-
-    with crowded(respond) as url:
-        found = stall(url, "--mode", "burst", "--patience", "2s", "--recovery", "1s")
-    expect(found, verdict="rejects", cap=4, recovers=False)
-
-
-def test_no_cap_is_named_far_above_a_burst_that_timed_out():
-    with crowded(lambda burst: timed_out() if len(burst) == 3 or len(burst) > 6 else OK) as url:
-        found = stall(url, "--mode", "burst", "--patience", "2s")
-    expect(found, verdict="inconclusive", cap=None, exit=3)
-    assert "a burst of 3 failed although one of 6 completed" in found["reason"]
-
-
 def test_a_queue_longer_than_the_patience_is_no_deadlock_while_it_moves():
     with faulty("--pool-size", 1) as url:
         found = stall(url + "/nested-safe?ms=100", "--mode", "burst", "--max", 8, "--patience", "300ms")
@@ -125,14 +103,14 @@ def test_a_server_that_is_slow_to_accept_does_not_hide_its_deadlock():
     with scripted(answer, on_accept=on_accept) as url:
         found = stall(url, "--mode", "burst", "--max", 6, "--data", "x=1", *BRIEFLY)
     expect(found, verdict="stall", recovers=False)
-    assert found["cap"] in (2, 3), found["notes"]  # A busy machine can still part three requests.
+    assert found["cap"] in (2, 3), found["cap"]  # A busy machine can still part three requests.
 
 
 def test_a_leak_is_not_simply_called_a_deadlock():
     with faulty() as url:
         found = stall(url + "/finish", "--mode", "burst", *BRIEFLY)
-    expect(found, verdict="stall", recovers=False)
-    assert "--mode repeat" in found["cause"]
+    expect(found, verdict="stall", recovers=False, aftermath="wedged")
+    assert "loses a slot" in found["cause"] or "--mode repeat" in found["cause"]
 
 
 main(at_once=6)

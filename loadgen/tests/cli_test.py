@@ -96,8 +96,8 @@ def test_the_story_and_the_page_show_the_stall():
         finished = loadgen("stall", url + "/hold", "--patience", "700ms", "--html", folder / "page.html")
         page = (folder / "page.html").read_text()
     assert finished.stdout.startswith("The service serves 20 users at once; user 21 waits in silence.\n")
-    assert "user 12 " in finished.stderr and "users 13-20 " in finished.stderr
-    assert page.count("<svg") == 3 and ">user 21<" in page and "nan" not in page
+    assert "user 12 " in finished.stderr and "20 are served" in finished.stderr
+    assert page.count("<svg") == 4 and ">user 21<" in page and "nan" not in page
 
 
 def test_colour_and_live_progress_are_for_terminals_only():

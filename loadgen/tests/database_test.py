@@ -7,7 +7,9 @@ import threading
 import psycopg2
 from psycopg2.extensions import make_dsn
 
-from harness import OK, POSTGRES, expect, loadgen, main, report, scratch, scripted, serving
+from harness import POSTGRES, expect, loadgen, main, report, scratch, scripted, serving
+
+GREETING = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\ndata: welcome\n\n"
 
 
 @contextlib.contextmanager
@@ -24,8 +26,16 @@ def postgres():
 
 def evidence(database, handle):
     """As JSON and as one line of text, from a single request to a service that calls handle()."""
-    with scripted(lambda _, peer: handle() or peer.sendall(OK)) as url, scratch() as folder:
-        finished = loadgen("stall", url, "--max", 1, "--database", database, "--json", folder / "report")
+    calls = [handle]
+
+    def answer(_, peer):
+        while calls:
+            calls.pop()()
+        peer.sendall(GREETING)
+
+    with scripted(answer) as url, scratch() as folder:
+        finished = loadgen("stall", url, "--max", 1, "--timeout", "3s", "--database", database, "--json",
+                           folder / "report")
         return json.loads((folder / "report").read_text())["database"], " ".join(finished.stdout.split())
 
 
@@ -40,9 +50,9 @@ def test_rows_name_their_application_only_if_several_grew():
         _, one_text = evidence(database, lambda: hold("shop"))
     rows = [(group["application"], group["before"], group["loaded"]) for group in both["groups"]]
     assert rows == [("shop", 0, 3), ("blog", 1, 2)], both
-    assert ("database 3 connections of shop idle in transaction (0 before): BEGIN "
-            "2 connections of blog idle in transaction (1 before): BEGIN") in both_text, both_text
-    assert "database 4 connections idle in transaction (3 before): BEGIN" in one_text, one_text
+    assert ("database 3 connections of shop idle in transaction (0 before, 3 after): BEGIN "
+            "2 connections of blog idle in transaction (1 before, 2 after): BEGIN") in both_text, both_text
+    assert "database 4 connections idle in transaction (3 before, 4 after): BEGIN" in one_text, one_text
 
 
 def test_literals_are_masked():
@@ -69,18 +79,16 @@ def test_other_databases_on_the_server_are_no_evidence():
 
 
 def test_quiet_streams_that_share_a_few_lasting_transactions_are_not_called_healthy():
-    greeting = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\ndata: welcome\n\n"
-
     def judge(slots, sql):
         free = threading.Semaphore(slots)
 
         def stream(_, peer):
             if free.acquire(blocking=False):
                 execute(sql)
-            peer.sendall(greeting)
+            peer.sendall(GREETING)
 
         with scripted(stream) as url:
-            return report("stall", url, "--max", 8, "--database", database)
+            return report("stall", url, "--max", 8, "--timeout", "3s", "--database", database)
 
     with postgres() as (database, execute):
         capped = judge(3, "BEGIN")

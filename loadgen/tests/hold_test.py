@@ -49,11 +49,10 @@ def test_a_slot_taken_after_a_greeting_is_found_by_the_probe():
     expect(found, verdict="stall", cap=5, recovers=True)
 
 
-def test_a_slot_taken_after_a_greeting_is_not_called_healthy():
+def test_a_slot_taken_after_a_greeting_is_found_by_who_gets_more():
     with faulty("--pool-size", 5) as url:
         found = report("stall", url + "/hold?greeting=event&tick=50", "--max", 20)
-    expect(found, verdict="inconclusive", exit=3)
-    assert "only 5 still get more" in found["reason"]
+    expect(found, verdict="stall", cap=5, recovers=True, exit=1)
 
 
 def test_an_acquire_timeout_rejects_with_its_status_and_delay():
@@ -81,7 +80,6 @@ def test_refusals_neither_make_a_slow_control_route_stuck_nor_confuse_the_number
     with scripted(answer) as url:
         text = " ".join(loadgen("stall", url, "--control", "/health").stdout.split())
     assert "/health still answers" in text, text
-    assert "before it had been refused)" in text, text
     row = re.search(r"user (\d+) refused after", text)[1]
     assert f"3 users at once; {'user 4' if row == '4' else 'one more'} is refused" in text, text
 

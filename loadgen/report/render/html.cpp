@@ -32,6 +32,8 @@ figcaption span::before { content: ""; display: inline-block; width: 9px; height
                           background: var(--tone); }
 svg { width: 100%; } text { font-size: 11px; fill: var(--soft); }
 rect, circle { fill: var(--tone); } polyline { fill: none; stroke: var(--tone); stroke-width: 2; }
+.band { opacity: .45; } .station rect { fill: var(--paper); stroke: var(--tone); stroke-width: 2; }
+.station text { font-size: 13px; fill: var(--ink); }
 .grid { stroke: var(--line); } .cap { stroke: var(--soft); stroke-dasharray: 4 3; }
 )css";
 
@@ -81,6 +83,9 @@ std::string to_html(const Page& page) {
 )",
                                  element("title", page.subject), kStyle, class_of(page.tone),
                                  element("p", page.subject), element("h1", page.headline));
+  if (!page.route.empty()) {
+    html += figure("Connections", {}, to_svg(page.route));
+  }
   html += list_of(page.evidence) + table_of(page.table) + list_of(page.advice);
   if (!page.timeline.empty()) {
     html += figure("Users", {{"served", Tone::kGood}, {"waiting", Tone::kWarning}, {"refused", Tone::kBad}},

@@ -43,6 +43,13 @@ struct Lane {
   std::vector<Span> spans;
 };
 
+// One stop on the way of users' connections.
+struct Station {
+  std::string name;
+  int onward = 0;     // The connections from it to the next.
+  std::string lacks;  // What has run out here, if anything has.
+};
+
 struct Page {
   std::string subject;  // The command and URL.
   std::string headline;
@@ -50,7 +57,8 @@ struct Page {
   std::vector<Row> evidence;
   std::vector<std::vector<std::string>> table;  // The first row is its head.
   std::vector<Row> advice;
-  std::vector<Lane> timeline;  // This and the charts appear only in HTML.
+  std::vector<Station> route;  // This, the timeline and the charts appear only in HTML.
+  std::vector<Lane> timeline;
   std::vector<Chart> charts;
 };
 

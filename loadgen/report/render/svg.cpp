@@ -129,6 +129,37 @@ std::string to_svg(const Chart& chart) {
   return svg + "</svg>";
 }
 
+// Boxes joined by bands, each as thick as its count of connections.
+std::string to_svg(const std::vector<Station>& route) {
+  constexpr double kWidth = 904;
+  constexpr double kMiddle = 42;
+  constexpr double kHeight = 48;
+  const double box = std::min(128.0, kWidth * 0.65 / static_cast<double>(route.size()));
+  const double step = std::min(260.0, (kWidth - box - 2) / static_cast<double>(route.size() - 1));
+  const int most = std::max(std::ranges::max(route, {}, &Station::onward).onward, 1);
+  std::string svg = open_svg(kWidth, 88, "The way of the users' connections");
+  double left = 1;
+  for (const Station& station : route) {
+    if (station.onward > 0) {
+      const double band = std::max(40.0 * station.onward / most, 1.5);
+      svg += fmt::format(R"(<rect class="band {}" x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}"/>)",
+                         station.lacks.empty() ? "neutral" : "bad", left + box, kMiddle - (band / 2),
+                         step - box, band);
+      svg += label(left + ((box + step) / 2), kMiddle - (band / 2) - 5, "middle",
+                   std::to_string(station.onward));
+    }
+    svg += fmt::format(
+        R"(<g class="station {}"><rect x="{:.1f}" y="{}" width="{:.1f}" height="{}" rx="6"/>{}</g>)",
+        station.lacks.empty() ? "neutral" : "bad", left, kMiddle - (kHeight / 2), box, kHeight,
+        label(left + (box / 2), kMiddle + 4, "middle", station.name));
+    svg += station.lacks.empty()
+               ? ""
+               : label(left + (box / 2), kMiddle + 40, "middle", "ran out: " + station.lacks);
+    left += step;
+  }
+  return svg + "</svg>";
+}
+
 std::string to_svg(const std::vector<Lane>& timeline) {
   constexpr double kLane = 15;
   const double bottom = kLane * static_cast<double>(timeline.size());

@@ -14,6 +14,7 @@ std::string escape_markup(std::string_view text);
 std::string_view class_of(Tone tone);
 
 std::string to_svg(const Chart& chart);
+std::string to_svg(const std::vector<Station>& route);
 std::string to_svg(const std::vector<Lane>& timeline);
 
 }  // namespace eleventh::loadgen

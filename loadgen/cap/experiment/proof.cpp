@@ -1,0 +1,172 @@
+// What follows once somebody is kept out: holders leave, to show that their slots were what was lacking.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "loadgen/cap/experiment/procedures.h"
+#include "loadgen/cap/judge/admission.h"
+
+namespace eleventh::loadgen::cap {
+namespace {
+
+using enum Phase::Kind;
+
+constexpr Duration kCountEvery = 10ms;
+// A user with nothing to show for it has taken their slot after this.
+constexpr Duration kTimeToTakeASlot = 15ms;
+
+bool anyone(const Visit& /*visit*/) { return true; }
+
+// All who were served leave, and as many must be served again. One more asks, who must not be.
+void recover(Experiment& experiment, const Admission& block, Instant released) {
+  const Plan& plan = experiment.plan();
+  Crowd& crowd = experiment.crowd();
+  const Instant from = experiment.now();
+  const int users = crowd.size();
+  crowd.dismiss(users, [&](const Visit& visit) {
+    return !visit.gone && visit.reached(block.milestone).value_or(from) < released;
+  });
+  crowd.resize(std::max(crowd.size(), std::min(block.peak + 1, plan.max)));
+  const auto admitted = [&] {
+    return count_admitted(experiment.record(), block.milestone, released, experiment.now());
+  };
+  for (int before = admitted(); before < block.peak; before = admitted()) {
+    const auto more = [&] { return admitted() > before; };
+    // Those who wait may all be at an instance that is full again, so newcomers follow them.
+    if (!experiment.wait(plan.recovery / 2 + block.normal, more, kCountEvery)) {
+      crowd.resize(std::min(crowd.size() + (2 * (block.peak - before)), plan.max));
+      if (!experiment.wait(plan.recovery / 2 + block.normal, more, kCountEvery)) {
+        break;
+      }
+    }
+  }
+  experiment.pause(plan.late(block.normal));
+  experiment.add_phase(kRecovery, from, users);
+}
+
+// With --values, a cap that is a multiple of their number may be a cap on each.
+void share_one_credential(Experiment& experiment, const Admission& block) {
+  const Plan& plan = experiment.plan();
+  Crowd& crowd = experiment.crowd();
+  if (plan.credentials < 2 || block.peak % plan.credentials != 0) {
+    return;
+  }
+  crowd.leave_all();
+  const Instant from = experiment.now();
+  const int users = (block.peak / plan.credentials) + 1;
+  crowd.set_role(Role::kFirstCredential);
+  crowd.resize(users);
+  const Duration longest = plan.limit(block.normal) + plan.recovery;
+  experiment.wait(longest, [&] { return crowd.short_of(block.milestone) <= 1; });
+  crowd.set_role(Role::kSecondCredential);
+  crowd.resize(users + 1);
+  experiment.wait(longest, [&] { return crowd.short_of(block.milestone) <= 1; });
+  experiment.wait(plan.limit(block.normal), [&] { return crowd.short_of(block.milestone) == 0; });
+  crowd.set_role(Role::kUser);
+  experiment.add_phase(kCredentials, from, users);
+}
+
+// Returns whether the probe is served in time. If not, the block is recorded.
+bool probe_is_served(Experiment& experiment) {
+  const Plan& plan = experiment.plan();
+  const Duration normal = experiment.record().probe_took;
+  experiment.pause(experiment.baseline().milestone < kFirstDelivery ? kTimeToTakeASlot : 0s);
+  const Instant from = experiment.now();
+  if (experiment.get_served(Role::kProbe, plan.late(normal))) {
+    return true;
+  }
+  experiment.ask_control();
+  experiment.witness().look(Moment::kLoaded, experiment.crowd().size() + 1);
+  if (experiment.get_served(Role::kProbe, from + plan.limit(normal) - experiment.now())) {
+    return true;
+  }
+  experiment.await_control();
+  experiment.add_phase(kBlock, from, experiment.crowd().size(), Role::kProbe);
+  experiment.witness().say("probe", fmt::format("kept out with {} holding", experiment.crowd().size()));
+  return false;
+}
+
+// The oldest leave, as the newest may be waiting themselves. Returns whether the probe is then served.
+bool release_for_probe(Experiment& experiment, Phase::Kind kind, int leavers) {
+  const Instant from = experiment.now();
+  const int users = experiment.crowd().size();
+  experiment.crowd().dismiss(leavers, anyone);
+  const bool served =
+      experiment.get_served(Role::kProbe, experiment.plan().recovery + experiment.record().probe_took);
+  experiment.add_phase(kind, from, users, Role::kProbe);
+  return served;
+}
+
+void add_holder(Experiment& experiment) {
+  const Baseline& baseline = experiment.baseline();
+  Crowd& crowd = experiment.crowd();
+  crowd.resize(crowd.size() + 1);
+  experiment.wait(experiment.plan().limit(baseline.took),
+                  [&] { return crowd.short_of(baseline.milestone) == 0; });
+}
+
+}  // namespace
+
+bool prove_block(Experiment& experiment, Instant since) {
+  const Record& record = experiment.record();
+  Crowd& crowd = experiment.crowd();
+  const int users = crowd.size();
+  experiment.add_phase(kBlock, since, users);
+  const Instant from = record.phases.back().to;
+  const Admission block = assess_admission(record, since, from);
+  const auto has_grown = [&] {
+    return assess_admission(record, block.milestone, since, experiment.now()).peak > block.peak;
+  };
+  experiment.witness().say("kept out", fmt::format("{} are served, of {} who ask", block.peak, users));
+
+  crowd.dismiss(1, [&](const Visit& visit) { return !visit.gone && visit.reached(block.milestone); });
+  experiment.wait(
+      experiment.plan().recovery + block.normal,
+      [&] { return record.first_served(Role::kUser, block.milestone, from, experiment.now()) != nullptr; },
+      kCountEvery);
+  experiment.add_phase(kRelease, from, users);
+  experiment.pause(kCountEvery);
+  if (!has_grown()) {
+    recover(experiment, block, from);
+  }
+  if (has_grown()) {
+    experiment.witness().say("no limit", "more were served after that");
+    crowd.resize(std::max(users, crowd.size()));
+    return false;
+  }
+  share_one_credential(experiment, block);
+  return true;
+}
+
+bool narrow_by_probe(Experiment& experiment, int harmless, int users) {
+  Crowd& crowd = experiment.crowd();
+  if (probe_is_served(experiment)) {
+    return false;
+  }
+  // Some of the last step may be waiting ahead of the probe. So the step is taken again, one user at a time.
+  if (users > harmless + 1) {
+    if (!release_for_probe(experiment, kRelease, users - harmless) &&
+        !release_for_probe(experiment, kRecovery, crowd.size())) {
+      return true;
+    }
+    do {
+      if (crowd.size() >= users) {
+        return false;
+      }
+      add_holder(experiment);
+    } while (probe_is_served(experiment));
+  }
+  // After a pause of the whole server, the probe is served with as many holding as before.
+  if (release_for_probe(experiment, kRelease, 1)) {
+    add_holder(experiment);
+    experiment.pause(kTimeToTakeASlot);
+    if (experiment.get_served(Role::kProbe, experiment.plan().late(experiment.record().probe_took))) {
+      return false;
+    }
+  }
+  release_for_probe(experiment, kRecovery, crowd.size());
+  return true;
+}
+
+}  // namespace eleventh::loadgen::cap

@@ -1,0 +1,234 @@
+#include "loadgen/cap/judge/admission.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "loadgen/cap/judge/refusals.h"
+
+namespace eleventh::loadgen::cap {
+namespace {
+
+// The most deliveries that are looked past, as a greeting that comes before the slot is taken.
+constexpr int kLongestGreeting = 6;
+// The end of one stream can reach us this long after the start of the stream that took its slot.
+constexpr Duration kReordering = 50ms;
+// Where streams end and others take their place, a queue shows if at most this share is ever served at once,
+constexpr double kQueueShare = 0.85;
+// and if so many recent users waited, in the median, twice as long as the early ones.
+constexpr std::size_t kWaitsToCompare = 5;
+
+template <typename Value>
+Value median(std::vector<Value> values) {
+  const auto middle = values.begin() + static_cast<std::ptrdiff_t>(values.size() / 2);
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+// The users, split by whether they had reached one milestone at one instant.
+class Census {
+ public:
+  Census(const Record& record, Milestone milestone, Instant from, Instant at)
+      : record_(&record), at_(at), result_{.milestone = milestone, .peak_since = record.started} {
+    for (const Visit& visit : record.visits) {
+      if (visit.role != Role::kUser || visit.started > at) {
+        continue;
+      }
+      const bool refused = visit.refused_after_greeting() && visit.failure->at <= at;
+      if (const auto reached = visit.reached(milestone); reached && *reached <= at && !refused) {
+        admitted_.push_back(&visit);
+      } else if (visit.present(at)) {
+        waiting_.push_back(&visit);
+      } else if (turned_away(record, visit) && visit.failure->at >= from) {
+        refused_.push_back(&visit);
+      }
+    }
+    find_peak();
+    find_normal_waits();
+    result_.waiting = static_cast<int>(waiting_.size());
+    if (at - result_.peak_since >= limit()) {
+      find_kept_out();
+    }
+  }
+
+  [[nodiscard]] const Admission& result() const { return result_; }
+
+  // Whether users are kept out just short of this milestone, which the service does give to others. One
+  // broadcast also leaves those who came after it a delivery behind, so the others must go on getting more.
+  [[nodiscard]] bool shows_greeting() const {
+    const auto greeted = std::ranges::count_if(
+        kept_out_, [&](const Visit* visit) { return visit->progress(at_) == result_.milestone - 1; });
+    if (greeted == 0 || static_cast<double>(greeted) <= kStrayShare * static_cast<double>(kept_out_.size())) {
+      return false;
+    }
+    // A greeting comes at once. If the waiters still get things, they are taking turns, and nobody is kept
+    // out.
+    const bool take_turns = std::ranges::any_of(waiting_, [&](const Visit* visit) {
+      const Instant latest = visit->last_progress(at_);
+      return latest > at_ - limit() && visit->progress(at_) > kFirstDelivery &&
+             latest > visit->started + record_->plan.patience * 3 / 4;
+    });
+    const Instant since = result_.kept_out->last_progress(at_);
+    const auto flowing = std::ranges::count_if(admitted_, [&](const Visit* visit) {
+      return visit->present(at_) && visit->progress(at_) > result_.milestone &&
+             visit->last_progress(at_) > since;
+    });
+    return result_.peak > 0 && !take_turns &&
+           (result_.milestone <= record_->baseline->furthest ||
+            (flowing > 0 && 4 * flowing >= 3 * result_.served));
+  }
+
+ private:
+  [[nodiscard]] Duration limit() const { return record_->plan.limit(result_.normal); }
+
+  [[nodiscard]] Instant began_to_wait(const Visit& visit) const {
+    const bool past_greeting = result_.milestone > std::max(record_->baseline->milestone, kHeaders);
+    return past_greeting ? visit.reached(result_.milestone - 1).value_or(visit.started) : visit.started;
+  }
+
+  [[nodiscard]] Duration wait_of(const Visit& visit) const {
+    return *visit.reached(result_.milestone) - began_to_wait(visit);
+  }
+
+  void find_peak() {
+    std::vector<std::pair<Instant, int>> changes;
+    for (const Visit* visit : admitted_) {
+      const Instant reached = *visit->reached(result_.milestone);
+      changes.emplace_back(reached, 1);
+      if (visit->present(at_)) {
+        ++result_.served;
+        continue;
+      }
+      changes.emplace_back(visit->left ? *visit->gone : std::max(*visit->gone - kReordering, reached + 1ns),
+                           -1);
+      departures_.push_back(*visit->gone);
+    }
+    std::ranges::sort(departures_);
+    std::ranges::sort(changes);
+    int level = 0;
+    for (const auto& [at, change] : changes) {
+      level += change;
+      if (level > result_.peak) {
+        result_.peak = level;
+        result_.peak_since = at;
+      }
+    }
+  }
+
+  // A wait during which somebody left may have been a wait for their slot, so it says nothing of what is
+  // normal.
+  void find_normal_waits() {
+    for (const Visit* visit : admitted_) {
+      const auto departure = std::ranges::lower_bound(departures_, began_to_wait(*visit));
+      if (departure == departures_.end() || *departure > *visit->reached(result_.milestone) + kReordering) {
+        normal_waits_.push_back(wait_of(*visit));
+        result_.normal = std::max(result_.normal, normal_waits_.back());
+      }
+    }
+  }
+
+  void find_kept_out() {
+    std::ranges::copy_if(refused_, std::back_inserter(kept_out_),
+                         [&](const Visit* visit) { return visit->failure->at >= at_ - limit(); });
+    std::ranges::copy_if(waiting_, std::back_inserter(kept_out_),
+                         [&](const Visit* visit) { return at_ - began_to_wait(*visit) >= limit(); });
+    std::vector<const Visit*> recent;
+    std::ranges::copy_if(admitted_, std::back_inserter(recent), [&](const Visit* visit) {
+      return visit->reached(result_.milestone) > at_ - limit();
+    });
+    // While users come and go, there is always somebody in the tail of the normal waits.
+    if (!recent.empty() &&
+        static_cast<double>(kept_out_.size()) <= kStrayShare * (result_.served + result_.waiting)) {
+      kept_out_.clear();
+    }
+    if (kept_out_.empty() && is_queue(recent)) {
+      kept_out_ = recent;
+    }
+    result_.kept_out = kept_out_.empty() ? nullptr : kept_out_.front();
+  }
+
+  [[nodiscard]] bool is_queue(const std::vector<const Visit*>& recent) const {
+    if (recent.size() < kWaitsToCompare || normal_waits_.empty() ||
+        result_.peak > kQueueShare * static_cast<double>(result_.served + result_.waiting)) {
+      return false;
+    }
+    std::vector<Duration> waits(recent.size());
+    std::ranges::transform(recent, waits.begin(), [&](const Visit* visit) { return wait_of(*visit); });
+    return median(waits) > 2 * median(normal_waits_) + record_->plan.late(0s);
+  }
+
+  const Record* record_;
+  Instant at_;
+  Admission result_;
+  std::vector<const Visit*> admitted_;
+  std::vector<const Visit*> waiting_;
+  std::vector<const Visit*> refused_;
+  std::vector<const Visit*> kept_out_;
+  std::vector<Instant> departures_;
+  std::vector<Duration> normal_waits_;
+};
+
+// The milestones that somebody has been just short of for longer than the patience, or was refused at.
+std::vector<bool> milestones_missed(const Record& record, Instant from, Instant at) {
+  std::vector<bool> missed(kFirstDelivery + kLongestGreeting + 1);
+  for (const Visit& visit : record.visits) {
+    const bool stuck = visit.present(at) ? at - visit.last_progress(at) > record.plan.patience
+                                         : visit.failure && visit.failure->at >= from;
+    if (const auto next = static_cast<std::size_t>(visit.progress(at) + 1);
+        visit.role == Role::kUser && stuck && next < missed.size()) {
+      missed[next] = true;
+    }
+  }
+  return missed;
+}
+
+}  // namespace
+
+Admission assess_admission(const Record& record, Instant from, Instant at) {
+  const Milestone first = record.baseline->milestone;
+  const std::vector<bool> missed = milestones_missed(record, from, at);
+  for (auto milestone = static_cast<Milestone>(missed.size()) - 1; milestone > first; --milestone) {
+    if (!missed[static_cast<std::size_t>(milestone)]) {
+      continue;
+    }
+    if (const Census census(record, milestone, from, at); census.shows_greeting()) {
+      return census.result();
+    }
+  }
+  return assess_admission(record, first, from, at);
+}
+
+Admission assess_admission(const Record& record, Milestone milestone, Instant from, Instant at) {
+  return Census(record, milestone, from, at).result();
+}
+
+int count_admitted(const Record& record, Milestone milestone, Instant from, Instant to) {
+  return static_cast<int>(std::ranges::count_if(record.visits, [&](const Visit& visit) {
+    const std::optional<Instant> at = visit.reached(milestone);
+    return visit.role == Role::kUser && at && *at >= from && *at <= to && !visit.refused_after_greeting();
+  }));
+}
+
+Flow assess_flow(const Record& record, Instant from, Instant to) {
+  Flow flow;
+  const Milestone first = record.baseline->milestone;
+  std::vector<Milestone> of_silent;
+  for (const Visit& visit : record.visits) {
+    if (visit.role != Role::kUser || !visit.present(from)) {
+      continue;
+    }
+    if (visit.progress(to) > std::max({visit.progress(from), first, kHeaders})) {
+      ++flow.flowing;
+    } else if (visit.present(to)) {
+      ++flow.silent;
+      of_silent.push_back(visit.progress(to));
+    }
+    flow.cut_off += visit.failure && visit.failure->at <= to && visit.reached(first) ? 1 : 0;
+  }
+  if (!of_silent.empty() && of_silent.back() < of_silent.front()) {
+    flow.behind = static_cast<int>(std::ranges::count(of_silent, of_silent.back()));
+  }
+  return flow;
+}
+
+}  // namespace eleventh::loadgen::cap

@@ -1,0 +1,195 @@
+#include "loadgen/cap/judge/curve.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <vector>
+
+#include "loadgen/cap/judge/admission.h"
+
+namespace eleventh::loadgen::cap {
+namespace {
+
+using Rounds = std::vector<const Round*>;
+
+// With this many times the cap asking, a queue never runs dry.
+constexpr double kPlateauFactor = 1.5;
+// Standard errors that chance does not reach, in the thousands of comparisons that users will run.
+constexpr double kBeyondChance = 3.5;
+// Rounds of one steady service differ by this share for reasons that no count of samples removes.
+constexpr double kDrift = 0.03;
+// A delay this short, in seconds, is lost in scheduling and is felt by nobody.
+constexpr double kUnnoticed = 0.01;
+// A pass must rule out that fewer than this share are served at once.
+constexpr double kSurelyServedShare = 0.72;
+// A few samples can agree by luck, so they are taken to include one that is off by the whole mean.
+constexpr double kAssumedVariation = 1;
+// A slot may be held for a small part of each gap in a stream, and that part may vary so many times more.
+constexpr double kSlotVariationFactor = 20;
+// A user's count of events tells how they fare once a lone user would get so many.
+constexpr double kEventsToCompare = 8;
+constexpr double kServedShare = 0.65;
+constexpr double kIdleShare = 0.45;
+
+double samples(const Round& round) { return std::max(round.deliveries, 0.5); }
+
+double cycle(const Round& round) { return round.user_seconds / samples(round); }
+
+double variation_of(const Rounds& rounds) {
+  double sum = kAssumedVariation;
+  double count = 1;
+  for (const Round* round : rounds) {
+    const double freedom = std::max(static_cast<double>(round->cycles.count) - 1, 0.0);
+    sum += round->variation * freedom;
+    count += freedom;
+  }
+  return sum / count;
+}
+
+// A pause makes a round vary as well as slow, and must not widen the margin by which it is judged.
+Rounds steadier_half(Rounds rounds) {
+  constexpr std::uint64_t kSamplesToShowVariation = 20;
+  Rounds ample = rounds;
+  std::erase_if(ample, [](const Round* round) { return round->cycles.count < kSamplesToShowVariation; });
+  std::ranges::sort(ample, {}, &Round::variation);
+  ample.resize((ample.size() + 1) / 2);
+  return ample.empty() ? rounds : ample;
+}
+
+// Noise on a machine only ever slows a round down. So this drops those that are slower than the best by more
+// than chance explains.
+Rounds undisturbed(Rounds rounds, double variation, const std::function<double(const Round&)>& speed) {
+  const auto margin = [&](const Round& round) {
+    return std::exp(kBeyondChance * std::sqrt(variation / samples(round)));
+  };
+  double best = 0;
+  for (const Round* round : rounds) {
+    best = std::max(best, speed(*round) / margin(*round));
+  }
+  std::erase_if(rounds,
+                [&](const Round* round) { return speed(*round) * margin(*round) * (1 + kDrift) < best; });
+  return rounds;
+}
+
+// The rounds that `wanted` picks, or else those of the size `fallback`. Paused ones count only if all are.
+Rounds select(const Rounds& all, int fallback, const std::function<bool(int)>& wanted) {
+  Rounds chosen;
+  std::ranges::copy_if(all, std::back_inserter(chosen),
+                       [&](const Round* round) { return round->users == fallback || wanted(round->users); });
+  if (!std::ranges::all_of(chosen, &Round::paused)) {
+    std::erase_if(chosen, [](const Round* round) { return round->paused; });
+  }
+  return chosen;
+}
+
+// One step towards the fit: splits the rounds at the cap that the step before found.
+Curve refit(const Rounds& all, double cap, bool streams) {
+  const auto [least, most] = std::ranges::minmax(all, {}, &Round::users);
+  Curve curve{.largest = most->users, .calm_up_to = kCalmShare * cap};
+
+  Rounds calm = select(all, least->users, [&](int users) { return users <= kCalmShare * cap; });
+  curve.calm_rounds = static_cast<int>(calm.size());
+  calm = undisturbed(calm, variation_of(steadier_half(calm)),
+                     [](const Round& round) { return 1 / cycle(round); });
+  const double variation = curve.variation = variation_of(calm);
+  double count = 0;
+  for (const Round* round : calm) {
+    curve.pace += round->user_seconds;
+    count += samples(*round);
+  }
+  curve.pace /= count;
+  curve.pace_error = std::sqrt(variation / count);
+
+  curve.plateau_variation =
+      streams ? std::clamp(kSlotVariationFactor * variation, variation, std::max(variation, 1.0)) : variation;
+  const auto served = [&](const Round& round) { return served_at_once(round, curve.pace); };
+  const Rounds full = select(all, most->users, [&](int users) { return users >= kPlateauFactor * cap; });
+  curve.plateau_rounds = static_cast<int>(full.size());
+  double weights = 0;
+  count = 0;
+  for (const Round* round : undisturbed(full, curve.plateau_variation, served)) {
+    const double weight = round->user_seconds / round->users;
+    curve.served += weight * served(*round);
+    weights += weight;
+    count += samples(*round);
+    curve.plateau = round;
+  }
+  curve.served /= weights;
+  curve.plateau_error = std::sqrt(curve.plateau_variation / count);
+  return curve;
+}
+
+}  // namespace
+
+double served_at_once(const Round& round, double pace) {
+  if (round.kind == Round::Kind::kSteady) {
+    return round.in_step ? round.users : round.users * pace / cycle(round);
+  }
+  // Each slot is busy from the start of a wave until its last reply. So with n slots, the n latest replies
+  // took as long in sum as serving all did, in whatever order and however unevenly they were served.
+  double work = pace * round.deliveries;
+  double slots = 0;
+  for (const double finish : round.finishes) {
+    if (work < finish) {
+      return slots + (work / finish);
+    }
+    work -= finish;
+    ++slots;
+  }
+  return round.finishes.empty() ? 0 : slots * pace / cycle(round);
+}
+
+double Curve::error() const { return std::hypot(pace_error, plateau_error); }
+
+bool Curve::is_certain() const {
+  const double margin =
+      std::exp(kBeyondChance *
+               (keeps_pace ? std::hypot(pace_error, plateau_error * std::sqrt(variation / plateau_variation))
+                           : error()));
+  if (keeps_pace) {
+    // If few users fared worse than many, something disturbed the few.
+    const bool doubtful = served * kOnPaceShare > largest * margin && calm_rounds < 2;
+    return plateau->in_step || largest == 1 ||
+           (!doubtful && served * (1 + (kUnnoticed / pace)) / margin >= kSurelyServedShare * largest);
+  }
+  return plateau_rounds > 1 && served * margin * (1 + kDrift) < largest &&
+         served < kOnPaceShare * plateau->users;
+}
+
+std::optional<Curve> fit_curve(const Record& record, int most) {
+  Rounds all;
+  for (const Round& round : record.rounds) {
+    if (round.kind != Round::Kind::kBurst && round.role == Role::kUser && round.users <= most &&
+        round.user_seconds > 0 && !round.stopped) {
+      all.push_back(&round);
+    }
+  }
+  if (all.empty()) {
+    return std::nullopt;
+  }
+  // The fit starts from "all are served", and falls until no round that it takes for calm has a queue.
+  const bool streams = !record.baseline->whole_reply();
+  double cap = std::ranges::max(all, {}, &Round::users)->users;
+  Curve curve = refit(all, cap, streams);
+  while (curve.served < cap) {
+    cap = curve.served;
+    curve = refit(all, cap, streams);
+  }
+  const double unnoticed = record.plan.mode == Mode::kSweep ? 0 : kUnnoticed;
+  curve.keeps_pace = curve.served * (1 + (unnoticed / curve.pace)) >= kOnPaceShare * curve.largest;
+  return curve;
+}
+
+std::optional<int> count_served_among_idle(const Round& round, double pace) {
+  const double expected = to_seconds(round.to - round.from) / pace;
+  const auto share_above = [&](double share) {
+    return std::ranges::count_if(round.counts, [&](int count) { return count > share * expected; });
+  };
+  const auto served = share_above(kServedShare);
+  const auto unclear = share_above(kIdleShare) - served;
+  const bool split = served > 0 && served + unclear < std::ssize(round.counts) &&
+                     static_cast<double>(unclear) <= kStrayShare * static_cast<double>(served);
+  return expected >= kEventsToCompare && split ? std::optional(static_cast<int>(served)) : std::nullopt;
+}
+
+}  // namespace eleventh::loadgen::cap

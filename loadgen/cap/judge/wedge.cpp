@@ -1,0 +1,128 @@
+// Services that stop: after so many requests, or at so many at one instant.
+
+#include <algorithm>
+
+#include "loadgen/cap/judge/parts.h"
+#include "loadgen/cap/judge/refusals.h"
+
+namespace eleventh::loadgen::cap {
+namespace {
+
+// A service that stops and comes back has to do so this often, each time after about as many requests.
+constexpr std::size_t kBlocksOfALimit = 3;
+
+bool completes(const Round& round) {
+  return !round.stopped && round.deliveries > 0 && round.turned_away == 0;
+}
+
+// A round that stopped was a pause, or a stray error, if the next round of at least its size did not.
+std::vector<const Round*> lasting_failures(const Record& record) {
+  std::vector<const Round*> failures;
+  for (auto round = record.rounds.begin(); round != record.rounds.end(); ++round) {
+    const auto retry = std::find_if(round + 1, record.rounds.end(),
+                                    [&](const Round& later) { return later.users >= round->users; });
+    const bool alone = failures.empty();
+    if (round->stopped && (retry == record.rounds.end() || retry->stopped || !alone)) {
+      failures.push_back(&*round);
+    }
+  }
+  return failures;
+}
+
+int largest_completed(const Record& record, int below) {
+  int largest = 0;
+  for (const Round& round : record.rounds) {
+    largest = completes(round) && round.users < below ? std::max(largest, round.users) : largest;
+  }
+  return largest;
+}
+
+// A deadlock stops all of a number that has not been tried before. A leak stops any number, and lets as many
+// of them through as there are slots left.
+bool looks_like_leak(const Record& record, const Round& failed) {
+  const Round* before = nullptr;
+  for (const Round& round : record.rounds) {
+    before = round.to <= failed.from ? &round : before;
+  }
+  if (before == nullptr || failed.users < largest_completed(record, record.plan.max + 1) +
+                                              (failed.kind == Round::Kind::kSteady ? 1 : 0)) {
+    return true;
+  }
+  int served = 0;
+  for (const Visit& visit : record.visits) {
+    const bool stuck_before = visit.role == Role::kUser && visit.gone && visit.gone <= failed.from &&
+                              *visit.gone - visit.last_progress(failed.from) > record.plan.patience;
+    if (stuck_before ||
+        (visit.role == Role::kUser && timed_out(record, visit) && visit.gone <= failed.from)) {
+      return true;
+    }
+    served += visit.started >= before->to && visit.role == Role::kUser && !visit.deliveries.empty() ? 1 : 0;
+  }
+  return served > 0;
+}
+
+}  // namespace
+
+bool judge_bursts(const Record& record, Verdict& verdict) {
+  const std::vector<const Round*> failures = lasting_failures(record);
+  const Phase* recovery = record.last(Phase::Kind::kRecovery);
+  if (failures.empty() || recovery == nullptr || recovery->from < failures.front()->to) {
+    return false;
+  }
+  const bool recovers =
+      record.first_served(Role::kUser, kFirstDelivery, recovery->from, recovery->to) != nullptr;
+  if (recovers && failures.size() == 1) {
+    return false;
+  }
+  const Round& failed = recovers ? *std::ranges::min(failures, {}, &Round::users) : *failures.front();
+  const int largest = std::max(largest_completed(record, failed.users), 1);
+  set_limit(verdict, Pattern::kBurst, largest,
+            find_blocked(record, Role::kUser, kFirstDelivery, failed.from, failed.to));
+  verdict.failed_size = failed.users;
+  verdict.recovers = recovers;
+  const bool stopped_for_good =
+      !recovers && std::ranges::count(record.phases, Phase::Kind::kRecovery, &Phase::kind) == 1;
+  if (stopped_for_good && looks_like_leak(record, failed)) {
+    verdict.pattern = Pattern::kLeak;
+    verdict.cap = verdict.reached = verdict.completed;
+  }
+  return true;
+}
+
+bool judge_leak(const Record& record, Verdict& verdict) {
+  // A block that went away, and did not come back after as many requests again, was a pause.
+  std::vector<const Phase*> blocks;
+  bool stuck = false;
+  for (const Phase& phase : record.phases) {
+    if (phase.kind == Phase::Kind::kWatch) {
+      blocks.clear();
+    } else if (phase.kind == Phase::Kind::kBlock) {
+      blocks.push_back(&phase);
+    } else if (phase.kind == Phase::Kind::kRecovery) {
+      const Milestone milestone = phase.role == Role::kProbe ? kFirstDelivery : record.baseline->milestone;
+      stuck = record.first_served(phase.role, milestone, phase.from, phase.to) == nullptr;
+    }
+  }
+  if (blocks.empty() || (blocks.size() < kBlocksOfALimit && !stuck)) {
+    verdict.reached = record.triggers;
+    // The time ran out before a limit could be told from a pause. One that is known to have passed is no
+    // leak.
+    const bool unresolved = !blocks.empty() && verdict.aftermath != Aftermath::kServing;
+    verdict.reason =
+        unresolved ? "requests went unserved, and the time ran out before a leak could be told from a pause"
+                   : "";
+    return unresolved;
+  }
+  const Phase& first = *blocks.front();
+  const Milestone milestone = first.role == Role::kProbe ? kFirstDelivery : record.baseline->milestone;
+  set_limit(verdict, Pattern::kLeak, first.users,
+            find_blocked(record, first.role, milestone, first.from, first.to));
+  verdict.recovers = !stuck;
+  if (!stuck) {
+    verdict.cap = verdict.reached =
+        std::max(blocks[1]->users - first.users, blocks[2]->users - blocks[1]->users);
+  }
+  return true;
+}
+
+}  // namespace eleventh::loadgen::cap

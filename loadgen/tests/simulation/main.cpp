@@ -1,0 +1,128 @@
+// Runs the real `check`, experiment and judge against generated services, and scores it on their known truth.
+//
+//   cap_simulation COUNT [FIRST_SEED]     with a COUNT of 1, it shows the experiment's progress
+
+#include <fmt/format.h>
+#include <fmt/ostream.h>
+#include <rapidcheck.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdlib>
+
+#include "loadgen/cap/check.h"
+#include "loadgen/cap/experiment/experiment.h"
+#include "loadgen/tests/simulation/generators.h"
+#include "loadgen/tests/simulation/service.h"
+
+namespace eleventh::loadgen::simulation {
+namespace {
+
+using cap::Finding;
+using cap::Pattern;
+
+constexpr Duration kDeadline = 174s;
+constexpr double kTolerance = 0.1;
+constexpr double kMostInconclusive = 0.02;
+
+enum Score : std::uint8_t {
+  kRight,
+  kInconclusive,
+  kWrongNumber,
+  kWrongKind,
+  kFalsePass,
+  kFalseAlarm,
+  kOvertime,
+  kScores
+};
+constexpr std::array kScoreNames{"right",      "inconclusive", "wrong number", "wrong kind",
+                                 "false pass", "false alarm",  "overtime"};
+
+// There is nothing to see of a simulated service, so the verdict rests on the users alone.
+class Narrator final : public cap::Witness {
+ public:
+  Narrator(const Client& client, bool aloud) : client_(&client), aloud_(aloud) {}
+
+  void look(cap::Moment /*moment*/, int /*users*/) override {}
+  cap::CpuUse cpu_use() override { return {}; }
+  void tick(int /*users*/) override {}
+  void say(std::string_view label, std::string_view text) override {
+    if (aloud_) {
+      fmt::print("{:7.2f} {:<14}{}\n", to_seconds(client_->now() - start_), label, text);
+    }
+  }
+
+ private:
+  const Client* client_;
+  bool aloud_;
+  Instant start_ = client_->now();
+};
+
+cap::Check check(const Model& model, bool aloud) {
+  SimulatedService service(model);
+  Narrator narrator(service, aloud);
+  return cap::run_check({.max = model.max, .deadline = kDeadline}, true, [&](const cap::Plan& plan) {
+    narrator.say("mode", std::to_string(static_cast<int>(plan.mode)));
+    cap::Test test{.record = run_experiment(plan, service, narrator)};
+    test.conclusion = conclude(test.record, judge(test.record), {});
+    return test;
+  });
+}
+
+Score score(const Model& model, const cap::Check& check) {
+  const cap::Verdict& verdict = check.tests[check.decisive].verdict();
+  if (check.tests.back().record.ended - check.tests.front().record.started > kDeadline) {
+    return kOvertime;
+  }
+  if (verdict.finding == Finding::kInconclusive) {
+    return kInconclusive;
+  }
+  if (!verdict.cap || model.fault == Fault::kNone) {
+    return verdict.cap ? kFalseAlarm : (model.fault == Fault::kNone ? kRight : kFalsePass);
+  }
+  if ((verdict.pattern == Pattern::kRate) != (model.fault == Fault::kRateLimit)) {
+    return kWrongKind;
+  }
+  if (model.fault == Fault::kRateLimit) {
+    return kRight;
+  }
+  // A cap that is not a whole number may be rounded either way.
+  const double truth = *model.cap();
+  const double allowed = model.fault == Fault::kHeldSlot
+                             ? 0
+                             : std::max(kTolerance * truth, truth == std::floor(truth) ? 0 : 0.99);
+  return std::abs(*verdict.cap - truth) <= allowed ? kRight : kWrongNumber;
+}
+
+int run(int count, std::uint64_t first_seed) {
+  std::array<int, kScores> totals{};
+  for (std::uint64_t seed = first_seed; seed < first_seed + static_cast<std::uint64_t>(count); ++seed) {
+    const Model model = any_model()(rc::Random(seed), rc::kNominalSize).value();
+    const cap::Check found = check(model, count == 1);
+    const Score result = score(model, found);
+    ++totals.at(result);
+    if (const cap::Verdict& verdict = found.tests[found.decisive].verdict(); result != kRight || count == 1) {
+      fmt::print("{} {}: {}; found {} (pattern {}) {}\n", seed, kScoreNames.at(result), fmt::streamed(model),
+                 verdict.cap.value_or(0), static_cast<int>(verdict.pattern), verdict.reason);
+    }
+  }
+  for (std::size_t kind = 0; kind < kScores; ++kind) {
+    fmt::print("{:>6} {}\n", totals.at(kind), kScoreNames.at(kind));
+  }
+  return totals[kRight] + totals[kInconclusive] == count && totals[kInconclusive] <= kMostInconclusive * count
+             ? 0
+             : 1;
+}
+
+}  // namespace
+}  // namespace eleventh::loadgen::simulation
+
+int main(int argc, char** argv) {
+  const auto number = [&](int index) { return index < argc ? std::strtoull(argv[index], nullptr, 10) : 0; };
+  if (number(1) == 0) {
+    fmt::print(stderr, "usage: cap_simulation COUNT [FIRST_SEED]\n");
+    return 2;
+  }
+  return eleventh::loadgen::simulation::run(static_cast<int>(number(1)), number(2));
+}
