@@ -1,9 +1,15 @@
 # Tests of the commands that look for a cap.
 
-loadgen_program_tests(burst database hold leak reference sweep)
+loadgen_program_tests(burst check database hold leak reference sweep)
 
 eleventh_program(cap_simulation FOLDER tests
   SOURCES simulation/generators.cpp simulation/main.cpp simulation/model.cpp simulation/service.cpp
   LIBRARIES eleventh_loadgen_cap rapidcheck)
 add_test(NAME loadgen.simulation COMMAND cap_simulation 300)
 set_tests_properties(loadgen.simulation PROPERTIES TIMEOUT 300)
+
+eleventh_test(cap_test WHOLE SOURCES cap_test.cpp LIBRARIES eleventh_loadgen_cap)
+
+add_test(NAME loadgen.stacks COMMAND ${ELEVENTH_PYTHON} -B "${PROJECT_SOURCE_DIR}/fixtures/stacks/score.py"
+  "${PROJECT_BINARY_DIR}" --debian-only --seed 1 --at-once 6 "--pass-on=--max 256")
+set_tests_properties(loadgen.stacks PROPERTIES TIMEOUT 900 LABELS stacks)

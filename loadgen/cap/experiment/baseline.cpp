@@ -23,7 +23,7 @@ constexpr std::size_t kMostEventsInAGlance = 1000;
 // A body that has come in so many pieces is followed as a stream, and not waited out.
 constexpr std::size_t kPiecesOfAStream = 3;
 // The first reply of a service is often slow, and any one may be quick by chance. So more are timed.
-constexpr int kWarmUpReplies = 12;
+constexpr int kWarmUpReplies = 24;
 constexpr Duration kLongestWarmUp = 1500ms;
 
 Duration try_side_route(Experiment& experiment, Role role, std::string_view option) {

@@ -28,7 +28,9 @@ constexpr int kNarrowedPart = 8;
 
 // Requests that take turns, at a CPU or for several queries, all finish late together. So the silence that
 // the largest good burst had is allowed for, in proportion.
-Duration allowed_silence(const Record& record, int users) {
+Duration allowed_silence(Experiment& experiment, int users) {
+  const Record& record = experiment.record();
+  const Duration usual = record.baseline->whole_reply() ? known_pace(experiment) : 0s;
   const Round* largest = nullptr;
   Duration slowest_alone = record.baseline->took;
   for (const Round& round : record.rounds) {
@@ -39,7 +41,8 @@ Duration allowed_silence(const Record& record, int users) {
     slowest_alone =
         round.stopped || round.users > 1 ? slowest_alone : std::max(slowest_alone, round.cycles.max);
   }
-  return std::max(record.plan.limit(slowest_alone), record.plan.standstill(record.baseline->took)) +
+  return std::max(record.plan.limit(slowest_alone),
+                  record.plan.standstill(std::max(record.baseline->took, usual))) +
          (largest == nullptr ? 0s : largest->longest_silence * users / largest->users);
 }
 
@@ -83,7 +86,7 @@ const Round& send_wave(Experiment& experiment, int users, Round::Kind kind) {
   Record& record = experiment.record();
   Crowd& crowd = experiment.crowd();
   crowd.resize(0);
-  experiment.wait(allowed_silence(record, users), [&] { return crowd.retiring() == 0; });
+  experiment.wait(allowed_silence(experiment, users), [&] { return crowd.retiring() == 0; });
   crowd.leave_all();
   const std::size_t first_visit = record.visits.size();
   const Habit usual = crowd.habit();
@@ -101,7 +104,7 @@ const Round& send_wave(Experiment& experiment, int users, Round::Kind kind) {
   experiment.witness().cpu_use();
   Round round{.kind = kind, .role = crowd.role(), .users = users, .from = experiment.now()};
   crowd.release_all();
-  const Duration allowed = allowed_silence(record, users);
+  const Duration allowed = allowed_silence(experiment, users);
   for (int waiting = crowd.size(); waiting > 0; waiting = crowd.size()) {
     const auto moves = [&] { return crowd.size() < waiting; };
     if (!experiment.wait(allowed / 2, moves)) {

@@ -235,8 +235,9 @@ class Hold {
   bool time_streams() {
     timed_ = true;
     const int users = crowd_->size();
-    const CpuUse cpu = measure_pace(*experiment_, users, plan_->step).cpu;
-    if (cpu.is_full()) {
+    const Round& round = measure_pace(*experiment_, users, plan_->step);
+    const bool some_kept_out = assess_admission(*record_, since_, experiment_->now()).kept_out != nullptr;
+    if (round.cpu.is_full() || round.in_step || some_kept_out) {
       return true;
     }
     const bool on_pace = follow_curve(*experiment_, users);

@@ -125,6 +125,11 @@ double served_at_once(const Round& round, double pace) {
   if (round.kind == Round::Kind::kSteady) {
     return round.in_step ? round.users : round.users * pace / cycle(round);
   }
+  // The sum below is thrown by the least error in `pace` when next to nobody has waited.
+  if (const double on_average = round.deliveries * pace / cycle(round);
+      round.finishes.empty() || on_average >= kOnPaceShare * round.deliveries) {
+    return round.finishes.empty() ? 0 : on_average;
+  }
   // Each slot is busy from the start of a wave until its last reply. So with n slots, the n latest replies
   // took as long in sum as serving all did, in whatever order and however unevenly they were served.
   double work = pace * round.deliveries;
@@ -136,7 +141,7 @@ double served_at_once(const Round& round, double pace) {
     work -= finish;
     ++slots;
   }
-  return round.finishes.empty() ? 0 : slots * pace / cycle(round);
+  return slots;
 }
 
 double Curve::error() const { return std::hypot(pace_error, plateau_error); }
@@ -171,8 +176,9 @@ std::optional<Curve> fit_curve(const Record& record, int most) {
   const bool streams = !record.baseline->whole_reply();
   double cap = std::ranges::max(all, {}, &Round::users)->users;
   Curve curve = refit(all, cap, streams);
-  while (curve.served < cap) {
-    cap = curve.served;
+  // A figure that rests on few samples may be far too low, and must not push good rounds out.
+  while (curve.served * (1 + curve.error()) < cap) {
+    cap = curve.served * (1 + curve.error());
     curve = refit(all, cap, streams);
   }
   const double unnoticed = record.plan.mode == Mode::kSweep ? 0 : kUnnoticed;

@@ -146,7 +146,7 @@ std::optional<RateLimit> find_rate_limit(const Record& record, Instant from, Ins
   });
   const std::vector<int> counts = sorted_counts(service, refusals);
   const bool refuses_with_room =
-      2 * counts[counts.size() / 4] <= most &&
+      2 * counts[counts.size() / 4] < most &&
       separate_admissions(service, first, last, [](Instant) { return true; }) >= kAdmissionsToShowRate;
   if (rises < kAdmissionsToShowRate && !refuses_with_room) {
     return std::nullopt;

@@ -30,14 +30,8 @@ class Window {
     return std::clamp(std::min(second, length_ - second) / slope_, 0.0, 1.0);
   }
 
-  // The integral of the weight, up to `at`.
-  [[nodiscard]] double seconds_until(Instant at) const {
-    const double second = std::clamp(to_seconds(at - from_), 0.0, length_);
-    const auto rising = [&](double time) {
-      return time < slope_ ? time * time / slope_ / 2 : time - (slope_ / 2);
-    };
-    return second < length_ / 2 ? rising(second) : length_ - slope_ - rising(length_ - second);
-  }
+  // The integral of the weight.
+  [[nodiscard]] double seconds() const { return length_ - slope_; }
 
  private:
   Instant from_;
@@ -102,12 +96,10 @@ class Summary {
       times_.push_back(times[i]);
       ++count;
     }
-    if (events_ && times.size() >= skipped) {
-      round_.user_seconds +=
-          window_.seconds_until(visit.gone.value_or(round_.to)) - window_.seconds_until(times[skipped - 1]);
-    }
     if (visit.present(round_.from) && visit.present(round_.to)) {
       round_.counts.push_back(count);
+    }
+    if (count > 0 && visit.present(round_.to)) {
       latest_.push_back(visit.last_progress(round_.to));
     }
   }
@@ -122,16 +114,10 @@ class Summary {
   }
 
   void finish_steady() {
-    if (!events_) {
-      round_.user_seconds = round_.users * window_.seconds_until(round_.to);
-    }
-    // Streams that end begin again in groups, whose first gaps an edge of the window would cut unevenly.
-    if (events_ && std::ranges::any_of(record_->visits, [](const Visit& visit) {
-          return visit.role == Role::kUser && visit.completed;
-        })) {
-      round_.deliveries = static_cast<double>(times_.size());
-      round_.user_seconds = sum_;
-    }
+    // Streams begin in groups and keep their rhythm, so a count of their events depends on where the window
+    // falls. The gaps that end in it do not. Replies are counted, as some of their users may get none at all.
+    round_.deliveries = events_ ? static_cast<double>(times_.size()) : round_.deliveries;
+    round_.user_seconds = events_ ? sum_ : round_.users * window_.seconds();
     const Duration mean_gap = (round_.to - round_.from) / std::max<std::ptrdiff_t>(std::ssize(times_), 1);
     const Duration by_chance = pace_ * 3 / 2 + kLongestChanceGap * mean_gap + kSchedulingDelay;
     round_.paused = times_.empty() || round_.longest_silence > by_chance;
@@ -143,7 +129,7 @@ class Summary {
       const Duration spread = latest_[latest_.size() - 1 - stragglers] - latest_[stragglers];
       round_.in_step =
           to_seconds(spread) < kInStepShare * to_seconds(std::min(round_.cycles.mean(), pace_)) &&
-          latest_[stragglers] >= round_.from;
+          2 * std::ssize(latest_) > round_.users;
       round_.paused = round_.paused && !round_.in_step;
     }
   }
@@ -159,7 +145,7 @@ class Summary {
     // them.
     const bool froze = timeouts_ > 0 &&
                        (times_.empty() || times_.front() >= first_timeout_ - kSchedulingDelay) &&
-                       first_timeout_ - round_.from > pace_;
+                       first_timeout_ - round_.from > pace_ * 5 / 2;
     round_.stopped =
         round_.unfinished > 0 || froze || (round_.turned_away > 0 && record_->plan.mode == Mode::kBurst);
   }

@@ -56,7 +56,10 @@ bool looks_like_leak(const Record& record, const Round& failed) {
         (visit.role == Role::kUser && timed_out(record, visit) && visit.gone <= failed.from)) {
       return true;
     }
-    served += visit.started >= before->to && visit.role == Role::kUser && !visit.deliveries.empty() ? 1 : 0;
+    served += visit.started >= before->to && visit.started < failed.to && visit.role == Role::kUser &&
+                      !visit.deliveries.empty()
+                  ? 1
+                  : 0;
   }
   return served > 0;
 }
@@ -79,10 +82,10 @@ bool judge_bursts(const Record& record, Verdict& verdict) {
   set_limit(verdict, Pattern::kBurst, largest,
             find_blocked(record, Role::kUser, kFirstDelivery, failed.from, failed.to));
   verdict.failed_size = failed.users;
-  verdict.recovers = recovers;
+  verdict.recovers = recovers || verdict.aftermath == Aftermath::kServing;
   const bool stopped_for_good =
       !recovers && std::ranges::count(record.phases, Phase::Kind::kRecovery, &Phase::kind) == 1;
-  if (stopped_for_good && looks_like_leak(record, failed)) {
+  if (stopped_for_good && verdict.aftermath != Aftermath::kServing && looks_like_leak(record, failed)) {
     verdict.pattern = Pattern::kLeak;
     verdict.cap = verdict.reached = verdict.completed;
   }
