@@ -1,13 +1,11 @@
-# Each folder uses only those before it: base, request, scenario, transport, decode, client, then stall and load, report, cli.
+# Each folder uses only those before it: base, request, scenario, transport, decode, client, then load
+# and cap, report, cli.
 
 add_library(eleventh_loadgen_client STATIC
   base/clock.cpp base/process.cpp base/progress.cpp base/text.cpp
-  request/curl.cpp request/request.cpp request/shell_words.cpp request/url.cpp
-  client/connection.cpp client/event_loop.cpp client/response_reader.cpp client/socket.cpp
-  client/sse_scanner.cpp client/target.cpp client/visit.cpp client/websocket.cpp)
-target_sources(eleventh_loadgen_client PRIVATE
-  request/cmd_words.cpp request/cookie_jar.cpp request/curl_options.cpp request/message.cpp request/multipart.cpp
-  request/secrets.cpp request/variables.cpp
+  request/cmd_words.cpp request/cookie_jar.cpp request/curl.cpp request/curl_options.cpp request/message.cpp
+  request/multipart.cpp request/request.cpp request/secrets.cpp request/shell_words.cpp request/url.cpp
+  request/variables.cpp
   scenario/capture.cpp scenario/pattern.cpp scenario/scenario.cpp scenario/scenario_file.cpp
   transport/byte_stream.cpp transport/http1.cpp transport/http2.cpp transport/http2_session.cpp transport/link.cpp
   transport/network.cpp transport/response_parser.cpp transport/websocket.cpp
@@ -21,7 +19,7 @@ target_link_libraries(eleventh_loadgen_client PUBLIC Boost::url fmt::fmt
 set_source_files_properties(scenario/scenario_file.cpp PROPERTIES COMPILE_OPTIONS -O0)  # It runs once.
 
 add_library(eleventh_loadgen STATIC
-  load/driver.cpp load/histogram.cpp load/run.cpp load/series.cpp load/worker.cpp)
+  load/driver.cpp load/histogram.cpp load/run.cpp load/series.cpp)
 target_link_libraries(eleventh_loadgen PUBLIC eleventh_loadgen_client PRIVATE Threads::Threads)
 
 add_executable(eleventh-loadgen

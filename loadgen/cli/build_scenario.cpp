@@ -67,7 +67,7 @@ bool starts_as_curl(std::string_view text) {
          text.starts_with("$ ");
 }
 
-Request from_curl(std::string_view typed) {
+CurlCommand from_curl(std::string_view typed) {
   const std::string argument(without_bom(typed));
   // A command that is taken for a path would be quoted, credentials and all, in the error.
   const bool is_command = argument.find("://") != std::string::npos ||
@@ -101,11 +101,8 @@ void add_headers(Request& request, const RequestArguments& arguments) {
   request.headers.insert(request.headers.end(), typed.begin(), typed.end());
 }
 
-Request build_request(const RequestArguments& arguments) {
-  if (arguments.url.empty() && arguments.curl.empty()) {
-    throw UsageError("give a URL, or --curl with a command; see --help");
-  }
-  Request request = arguments.curl.empty() ? Request{} : from_curl(arguments.curl);
+// The options override what was pasted.
+Request build_request(Request request, const RequestArguments& arguments) {
   if (!arguments.url.empty()) {
     request.url = Url::parse(arguments.url);
   }
@@ -128,8 +125,6 @@ Request build_request(const RequestArguments& arguments) {
   } else if (!arguments.grpc_file.empty()) {
     request.set_grpc_message(read_bytes(arguments.grpc_file));
   }
-  request.ca_file = arguments.ca_file.empty() ? request.ca_file : arguments.ca_file;
-  request.insecure = request.insecure || arguments.insecure;
   return request;
 }
 
@@ -178,7 +173,11 @@ Scenario build_scenario(const RequestArguments& arguments) {
   if (arguments.scenario.empty() && !arguments.settings.empty()) {
     throw UsageError("--set needs --scenario");
   }
-  const Request request = build_request(arguments);
+  if (arguments.url.empty() && arguments.curl.empty()) {
+    throw UsageError("give a URL, or --curl with a command; see --help");
+  }
+  const CurlCommand pasted = arguments.curl.empty() ? CurlCommand{} : from_curl(arguments.curl);
+  const Request request = build_request(pasted.request, arguments);
   Scenario scenario = arguments.scenario.empty()
                           ? Scenario{.url = request.url, .steps = {step_of(request)}}
                           : read_scenario(arguments.scenario, request, arguments.settings);
@@ -188,8 +187,9 @@ Scenario build_scenario(const RequestArguments& arguments) {
   if (!arguments.expect.empty()) {
     scenario.steps.back().expect = Pattern(arguments.expect);
   }
-  scenario.trust = {request.insecure, request.ca_file};
-  scenario.http2 = arguments.http2 || request.http2 || calls_grpc(scenario);
+  scenario.trust = {arguments.insecure || pasted.trust.insecure,
+                    arguments.ca_file.empty() ? pasted.trust.ca_file : arguments.ca_file};
+  scenario.http2 = arguments.http2 || pasted.http2 || calls_grpc(scenario);
   scenario.streams_per_connection = arguments.streams;
   if (arguments.streams > 0 && !scenario.http2) {
     throw UsageError("--streams needs --http2");
@@ -211,7 +211,8 @@ Scenario build_side_scenario(const Scenario& main, const std::string& typed) {
     side.url = side.steps[side.login_steps()].request->url;
   } else {
     const bool pasted = typed.starts_with('@') || starts_as_curl(typed);
-    const Request request = pasted ? from_curl(typed) : first_after_login.beside(main.url.resolve(typed));
+    const Request request =
+        pasted ? from_curl(typed).request : first_after_login.beside(main.url.resolve(typed));
     side.steps.resize(main.login_steps());
     side.steps.push_back(step_of(request));
     side.url = request.url;

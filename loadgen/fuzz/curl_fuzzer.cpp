@@ -10,8 +10,10 @@
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace eleventh::loadgen;
   try {
-    const Request request = import_curl({reinterpret_cast<const char*>(data), size},
-                                        [](const std::string& path) { return path; });
+    const Request request =
+        import_curl({reinterpret_cast<const char*>(data), size}, [](const std::string& path) {
+          return path;
+        }).request;
     const Message message = build_message(request, {{"user", "1"}}, {});
     if (message.http1.find("\r\n\r\n") + 4 != message.head_size || request.url.masked().empty()) {
       std::abort();

@@ -39,7 +39,7 @@ class Importer {
   Importer(std::vector<std::string> words, const FileReader& read_file)
       : words_(std::move(words)), read_file_(&read_file) {}
 
-  Request run() {
+  CurlCommand run() {
     next_ = !words_.empty() && words_[0] == "$" ? 1 : 0;  // A prompt that was copied too.
     if (next_ == words_.size() || (words_[next_] != "curl" && words_[next_] != "curl.exe")) {
       throw UsageError("the curl command must start with 'curl'; in a browser, choose Copy as cURL");
@@ -90,7 +90,7 @@ class Importer {
       case Effect::kIgnoredValue:
         break;
       case Effect::kInsecure:
-        request_.insecure = true;
+        trust_.insecure = true;
         break;
       case Effect::kGet:
         data_in_query_ = true;
@@ -108,7 +108,7 @@ class Importer {
         path_as_is_ = true;
         break;
       case Effect::kHttp2:
-        request_.http2 = true;
+        http2_ = true;
         break;
       case Effect::kForm:
         form_.add(value, *read_file_);
@@ -144,7 +144,7 @@ class Importer {
         defaults_["Authorization"] = "Bearer " + value;
         break;
       case Effect::kCaFile:
-        request_.ca_file = value;
+        trust_.ca_file = value;
         break;
       default:
         add_data(effect, value);
@@ -228,7 +228,7 @@ class Importer {
     }
   }
 
-  Request finish() {
+  CurlCommand finish() {
     finish_url();
     finish_body();
     if (head_ && request_.method.empty()) {
@@ -239,19 +239,21 @@ class Importer {
         request_.headers.push_back({name, value});
       }
     }
-    return std::move(request_);
+    return {std::move(request_), trust_, http2_};
   }
 
   std::vector<std::string> words_;
   const FileReader* read_file_;
   std::size_t next_ = 0;
   Request request_;
+  Trust trust_;
   std::vector<std::string> urls_;
   std::map<std::string, std::string> defaults_;  // Headers that -H overrides.
   MultipartForm form_;
   std::string credentials_;
   bool data_in_query_ = false;
   bool json_ = false;
+  bool http2_ = false;
   bool head_ = false;
   bool globs_ = true;
   bool path_as_is_ = false;
@@ -259,7 +261,7 @@ class Importer {
 
 }  // namespace
 
-Request import_curl(std::string_view command, const FileReader& read_file) {
+CurlCommand import_curl(std::string_view command, const FileReader& read_file) {
   return Importer(is_quoted_for_cmd(command) ? split_cmd_words(command) : split_shell_words(command),
                   read_file)
       .run();

@@ -13,7 +13,7 @@ function(loadgen_program_tests)
   endforeach()
 endfunction()
 
-loadgen_program_tests(cli curl libraries other_servers protocol run saved scenario streams)
+loadgen_program_tests(cli curl libraries other_servers planted_caps protocol run saved scenario streams)
 set_tests_properties(loadgen.run PROPERTIES LABELS concurrent)
 add_dependencies(concurrent_tests eleventh-loadgen)
 

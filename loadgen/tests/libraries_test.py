@@ -1,33 +1,15 @@
 """The ready scenarios, HTTP/2 and gRPC, on the real servers that Debian has."""
 
-import contextlib
-
 from harness import expect, faulty, main, report, scratch
-from servers import certificate, nginx, python_server, refusal, succeeds
-
-LOGIN = ("--scenario", "form-login", "--set", "username=ada", "--set")
-
-
-@contextlib.contextmanager
-def django(cap):
-    with scratch() as folder, python_server("django_login", cap, folder) as url:
-        yield url
-
-
-@contextlib.contextmanager
-def grpc(workers, message=b"\n\x05hello"):
-    """Gives the service's URL, and the options for a call."""
-    with scratch() as folder, python_server("grpc_server", workers) as url:
-        (folder / "message").write_bytes(message)
-        yield url + "/test.Service/", ("--grpc", folder / "message")
+from servers import DJANGO_LOGIN, certificate, django, grpc, nginx, python_server, refusal, succeeds
 
 
 def test_the_login_form_of_django():
     with django(10) as url:
-        succeeds(url + "/accounts/profile/", *LOGIN, "password=p&ss wörd", "--expect", "^ada$")
-        succeeds(url + "/events", *LOGIN, "password=p&ss wörd", "--expect", "^hello ada$")
+        succeeds(url + "/accounts/profile/", *DJANGO_LOGIN, "--expect", "^ada$")
+        succeeds(url + "/events", *DJANGO_LOGIN, "--expect", "^hello ada$")
         assert "--scenario" in refusal(url + "/events")
-        cause = refusal(url + "/events", *LOGIN, "password=not-the-one")
+        cause = refusal(url + "/events", *DJANGO_LOGIN, "--set", "password=not-the-one")
     assert "step 2: HTTP 200" in cause and "wrong password" in cause and "not-the-one" not in cause
 
 

@@ -1,6 +1,6 @@
 """The ready scenarios and HTTP/2 on Node's server libraries. scripts/test-protocols.sh runs this."""
 
-from harness import expect, main, report, scratch, serving
+from harness import expect, main, report, scratch, serving, stall
 from servers import PROTOCOLS, certificate, refusal, succeeds
 
 MCP_OVER_SSE = """
@@ -63,6 +63,19 @@ def test_http2():
         url = url.replace("http", "https")
         succeeds(url + "/events", "--http2", "-k")
         assert "add --http2" in refusal(url, "-k")
+
+
+def test_stall_finds_the_cap_planted_in_each():
+    for server, path, options in ((("socketIo", 11), "", ("--scenario", "socket-io")),
+                                  (("graphqlWs", 8), "", ("--scenario", "graphql-ws")),
+                                  (("mcp", 6), "/mcp", ("--scenario", "mcp", "--set", "tool=watch")),
+                                  (("nodeHttp2", 13, 100), "/events", ("--http2",))):
+        with node(*server) as url:
+            expect(stall(url + path, *options), verdict="stall", cap=server[1])
+    with node("nodeHttp2", 13, 4) as url:
+        found = stall(url + "/events", "--http2")
+    expect(found, verdict="stall", cap=4)
+    expect(found["limit"], kind="connection")
 
 
 main()

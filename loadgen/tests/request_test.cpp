@@ -13,7 +13,7 @@ namespace eleventh::loadgen {
 namespace {
 
 Request pasted(std::string_view command) {
-  return import_curl(command, [](const std::string& path) { return "in " + path + "\r\n"; });
+  return import_curl(command, [](const std::string& path) { return "in " + path + "\r\n"; }).request;
 }
 
 std::string wire_of(std::string_view command) { return build_message(pasted(command), {}, {}).http1; }
@@ -129,8 +129,9 @@ TEST(Curl, BuildsBodiesAsCurlDoes) {
   EXPECT_EQ(pasted("curl a -d x=1 -d @f --data-urlencode 'y=&' --data-binary @g").body,
             "x=1&in f&y=%26&in g\r\n");
   EXPECT_EQ(pasted("curl -G a/?q -d x=1").url.target, "/?q&x=1");
-  const Request request = pasted("$ curl -skXPUT --json '{}' --url a");
-  EXPECT_TRUE(request.insecure && request.method == "PUT" && *request.header("accept") == "application/json");
+  const auto [request, trust, http2] = import_curl("$ curl -skXPUT --json '{}' --url a", nullptr);
+  EXPECT_TRUE(trust.insecure && !http2 && request.method == "PUT" &&
+              *request.header("accept") == "application/json");
 }
 
 TEST(Curl, RefusesWhatItWouldSendWrongly) {

@@ -11,6 +11,7 @@ import time
 from harness import ROOT, expect, report, reserved_port, scratch, serving, started
 
 PROTOCOLS = ROOT / "fixtures/protocols"
+DJANGO_LOGIN = ("--scenario", "form-login", "--set", "username=ada", "--set", "password=p&ss wörd")
 
 NGINX = """
 daemon off; master_process off; pid nginx.pid; error_log /dev/null;
@@ -25,6 +26,20 @@ http {{
 
 def python_server(name, *arguments):
     return serving(sys.executable, "-B", PROTOCOLS / f"{name}.py", *arguments)
+
+
+@contextlib.contextmanager
+def django(cap):
+    with scratch() as folder, python_server("django_login", cap, folder) as url:
+        yield url
+
+
+@contextlib.contextmanager
+def grpc(workers, message=b"\n\x05hello"):
+    """Gives the service's URL, and the options for a call."""
+    with scratch() as folder, python_server("grpc_server", workers) as url:
+        (folder / "message").write_bytes(message)
+        yield url + "/test.Service/", ("--grpc", folder / "message")
 
 
 @contextlib.contextmanager
