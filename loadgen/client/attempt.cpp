@@ -148,7 +148,7 @@ void Attempt::on_finish(const std::optional<Fault>& fault, std::string_view serv
   }
   if (follows_redirect()) {
     state_ = State::kRedirected;
-  } else if (head_.status != 0 && !accepts(head_.status)) {
+  } else if (has_error_status()) {
     fail({Failure::kStatus, fmt::format("HTTP {}", head_.status)},
          head_.status / 100 == 3 ? mask_url(head_.location) : kept_);
   } else if (ends_in_error_) {

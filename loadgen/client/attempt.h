@@ -34,6 +34,7 @@ class Attempt {
   [[nodiscard]] State state() const { return state_; }
   [[nodiscard]] bool measured() const { return subject_.measured; }
   [[nodiscard]] bool has_data() const { return events_ > 0; }
+  [[nodiscard]] bool has_error_status() const { return head_.status != 0 && !accepts(head_.status); }
   [[nodiscard]] bool reads_content() const;
 
   Observation& observe(Observation::Kind kind);

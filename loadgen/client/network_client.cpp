@@ -60,17 +60,27 @@ std::span<const Observation> NetworkClient::wait(Instant deadline) {
   std::erase_if(pending, [&](const Observation& seen) { return find(seen.user) == nullptr; });
   deadline = std::min(deadline, now() + kLongestWait);
   do {
-    network_.poll(pending.empty() ? deadline : Instant::min());
-    for (const UserId user : log_->runnable) {
-      if (const User* present = find(user)) {
-        present->resume();
-      }
-    }
-    log_->runnable.clear();
+    const Instant alarm = log_->alarms.empty() ? deadline : log_->alarms.front().first;
+    network_.poll(pending.empty() ? std::min(deadline, alarm) : Instant::min());
+    resume_users();
   } while (pending.empty() && now() < deadline);
   returned_.clear();
   returned_.swap(pending);
   return returned_;
+}
+
+void NetworkClient::resume_users() {
+  for (const UserId user : log_->runnable) {
+    if (const User* present = find(user)) {
+      present->resume();
+    }
+  }
+  log_->runnable.clear();
+  for (auto& alarms = log_->alarms; !alarms.empty() && alarms.front().first <= now(); alarms.pop_front()) {
+    if (User* present = find(alarms.front().second)) {
+      present->on_alarm(alarms.front().first);
+    }
+  }
 }
 
 ServerAddress NetworkClient::server_address(std::size_t scenario) {

@@ -39,6 +39,7 @@ class NetworkClient final : public Client {
   [[nodiscard]] std::uint64_t body_bytes() const;
 
  private:
+  void resume_users();
   [[nodiscard]] User* find(UserId user) const { return user < users_.size() ? users_[user].get() : nullptr; }
 
   Network network_;

@@ -14,6 +14,10 @@ using State = Attempt::State;
 
 constexpr int kMostRedirects = 20;  // As in browsers.
 
+// The body behind an error status is read, to quote it and to keep the connection. One that takes
+// longer than this may never end, and the status has said enough.
+constexpr Duration kLongestErrorBody = 250ms;
+
 // The routine is resumed when its attempt ends, or when a withheld user is released.
 constexpr std::suspend_always kNextTurn;
 
@@ -87,6 +91,13 @@ void User::repeat() {
   hang_up_unless_streaming();
   routine_ = follow_scenario(step_);
   resume();
+}
+
+void User::on_alarm(Instant alarm) {
+  if (alarm == latest_alarm_ && under_way() && attempt_->has_error_status()) {
+    attempt_->on_finish(std::nullopt, "");
+    resume();
+  }
 }
 
 bool User::setup_holds() const {
@@ -233,7 +244,10 @@ void User::on_field(Exchange& from, std::string_view name, std::string_view valu
 void User::on_head(Exchange& from) {
   tell_attempt(from, [&](Attempt& attempt) {
     attempt.on_head(from.head());
-    if (from.is_open_stream()) {
+    if (attempt.has_error_status()) {
+      latest_alarm_ = Clock::now() + kLongestErrorBody;
+      log_->alarms.emplace_back(latest_alarm_, id_);
+    } else if (from.is_open_stream()) {
       send_step_message(from);
       // A gRPC call has succeeded only once its trailers say so.
       if (!from.request()->grpc) {

@@ -3,10 +3,12 @@
 #include <coroutine>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <list>
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "loadgen/client/attempt.h"
@@ -19,7 +21,8 @@ namespace eleventh::loadgen {
 // Where all of a client's users write.
 struct UserLog {
   std::vector<Observation> observations;
-  std::vector<UserId> runnable;  // Their attempt has ended, and they wait for resume().
+  std::vector<UserId> runnable;                   // Their attempt has ended, and they wait for resume().
+  std::deque<std::pair<Instant, UserId>> alarms;  // When to call on_alarm(), soonest first.
   std::uint64_t body_bytes = 0;
 };
 
@@ -35,6 +38,7 @@ class User final : private Exchange::Listener {
   void start();
   void release();
   void repeat();
+  void on_alarm(Instant alarm);
   void resume() const { routine_.resume(); }
 
  private:
@@ -85,7 +89,8 @@ class User final : private Exchange::Listener {
   std::list<UnreadEvent> unread_;                    // What came on open streams while no step listened.
   std::size_t unread_bytes_ = 0;
   std::optional<Fault> lost_stream_;  // Set if a stream that setup left open has broken.
-  bool listening_ = false;            // This step goes on with the open streams.
+  Instant latest_alarm_;
+  bool listening_ = false;  // This step goes on with the open streams.
   Routine routine_;
 };
 

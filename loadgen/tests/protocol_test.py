@@ -85,6 +85,12 @@ def test_the_trial_names_what_is_wrong():
         assert len(seen) == 2
 
 
+def test_an_error_status_does_not_wait_for_a_body_that_never_ends():
+    with scripted(b"HTTP/1.1 503 Busy\r\nTransfer-Encoding: chunked\r\n\r\n4\r\nfull\r\n") as url:
+        found = report("run", url, "-c", 2, "-d", "2s")
+    expect(found, errors={"HTTP 503": found["failed"]}, exit=1)
+
+
 def test_endless_headers_and_chunk_lines_are_refused():
     chunked = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
     for start, filler in [(b"HTTP/1.1 200 OK\r\n", b"A: b\r\n"), (b"", b"HTTP/1.1 100 Continue\r\n\r\n"),
