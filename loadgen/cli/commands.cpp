@@ -1,74 +1,23 @@
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <boost/json/array.hpp>
-#include <cstdio>
 
 #include "loadgen/base/errors.h"
 #include "loadgen/base/text.h"
 #include "loadgen/cli/gates.h"
+#include "loadgen/cli/outcome.h"
 #include "loadgen/cli/output.h"
 #include "loadgen/report/json.h"
 #include "loadgen/report/pages.h"
-#include "loadgen/stall/wording.h"
 
 namespace eleventh::loadgen {
 namespace {
 
-// What a command found. `status` is what it would exit with if nothing were expected.
-struct Outcome {
-  Page page;
-  boost::json::object report;
-  ExitStatus status = kPassed;
-  std::vector<Gate> gates;
-};
-
-template <typename Result>
-Outcome outcome_of(const Arguments& arguments, const Result& result, ExitStatus status,
-                   std::vector<Gate> gates) {
-  return {to_page(result), arguments.json_path.empty() ? boost::json::object() : to_json(result), status,
-          std::move(gates)};
-}
-
-void ask_before_wedging(const StallOptions& options) {
-  if (is_holding(options.mode) || options.request.url.is_loopback()) {
-    return;
-  }
-  const std::string risk = fmt::format("--mode {} can wedge a faulty service on {} until it is restarted",
-                                       name_of(options.mode), printable(options.request.url.host));
-  if (isatty(STDIN_FILENO) != 1) {
-    throw UsageError(risk + "; add --yes to go ahead");
-  }
-  (void)std::fputs((risk + ". Go ahead? [y/N] ").c_str(), stderr);
-  std::array<char, 16> typed{};
-  const char* line = std::fgets(typed.data(), typed.size(), stdin);
-  if (const std::string answer = to_lower(trim(line != nullptr ? line : ""));
-      answer != "y" && answer != "yes") {
-    throw UsageError("nothing was sent");
-  }
-}
-
-Outcome stall(const Arguments& arguments, Progress& progress) {
-  const StallOptions& options = arguments.stall;
-  check_attainable(arguments.expect, options.max);
-  if (!arguments.yes) {
-    ask_before_wedging(options);
-  }
-  progress.line(
-      fmt::format("{}: up to {} on {}", name_of(options.mode), options.max, options.request.url.masked()));
-  const StallResult result = find_cap(options, progress);
-  const ExitStatus found = result.cap ? kFinding : kPassed;
-  return outcome_of(arguments, result, result.verdict == Verdict::kInconclusive ? kNoJudgement : found,
-                    judge_cap(arguments.expect, result.cap, result.reached));
-}
-
-Outcome run(const Arguments& arguments, Progress& progress) {
-  progress.line(
-      fmt::format("run: {} on {}", to_text(arguments.run.duration), arguments.run.request.url.masked()));
-  const RunResult result = run_load(arguments.run, progress);
-  if (result.tally.ok.count == 0) {
+Outcome run(const Arguments& arguments, const Scenario& scenario, Progress& progress) {
+  progress.line(fmt::format("run: {} on {}", to_text(arguments.run.duration), scenario.url.masked()));
+  const RunResult result = run_load(scenario, arguments.run, progress);
+  if (!result.tally.has_success()) {
     return outcome_of(arguments, result, result.interrupted ? kNoJudgement : kFinding, {});
   }
   // A saturated generator can prove a server fast enough, but not too slow, and it cannot keep a plan.
@@ -82,18 +31,10 @@ Outcome run(const Arguments& arguments, Progress& progress) {
   if (own_limit) {
     outcome.page.headline = "No judgement: the generator's CPU was the limit. " + outcome.page.headline;
     outcome.page.tone = Tone::kWarning;
+  } else if (!passed && !unproven) {
+    outcome.page.headline = "It missed a threshold. " + outcome.page.headline;
   }
   return outcome;
-}
-
-Outcome sweep(const Arguments& arguments, Progress& progress) {
-  const SweepOptions& options = arguments.sweep;
-  check_attainable(arguments.expect, options.max);
-  progress.line(fmt::format("sweep: up to {} on {}", options.max, options.request.url.masked()));
-  const SweepResult result = sweep_load(options, progress);
-  const bool judged = !result.interrupted && result.bottleneck != Bottleneck::kGenerator;
-  return outcome_of(arguments, result, judged ? kPassed : kNoJudgement,
-                    judge_cap(arguments.expect, result.cap, options.max));
 }
 
 Outcome merge(const Arguments& arguments) {
@@ -102,7 +43,7 @@ Outcome merge(const Arguments& arguments) {
   const auto [first, last] = std::ranges::minmax_element(runs, {}, &RunResult::started_at);
   const double spread = last->started_at - first->started_at;
   const RunResult merged = merge_runs(std::move(runs));
-  Outcome outcome = outcome_of(arguments, merged, merged.tally.ok.count > 0 ? kPassed : kFinding, {});
+  Outcome outcome = outcome_of(arguments, merged, merged.tally.has_success() ? kPassed : kFinding, {});
   if (spread > 1) {
     outcome.page.advice.push_back(
         {"note",
@@ -113,22 +54,35 @@ Outcome merge(const Arguments& arguments) {
   return outcome;
 }
 
+// Browsers add these to a request that they have made before, and they come along when it is pasted.
+void note_conditional_request(const Scenario& scenario, Page& page) {
+  const std::optional<Request>& request = scenario.steps.back().request;
+  for (const char* name : {"If-None-Match", "If-Modified-Since"}) {
+    if (const std::string* value = request ? request->header(to_lower(name)) : nullptr;
+        value != nullptr && !value->empty()) {
+      page.advice.push_back({"note", fmt::format("The request has {0}, so the server may answer 304 without "
+                                                 "doing its work. To drop it, add -H '{0}:'.",
+                                                 name)});
+    }
+  }
+}
+
 Outcome test_service(Arguments& arguments) {
-  const Request request = build_request(arguments.request);
-  arguments.stall.request = arguments.run.request = arguments.sweep.request = request;
+  const Scenario scenario = build_scenario(arguments.request);
   Progress progress(arguments.quiet);
   Outcome outcome;
   try {
-    const auto command = arguments.command == "run" ? run : sweep;
-    outcome = (arguments.command == "stall" ? stall : command)(arguments, progress);
+    outcome = arguments.command == "run" ? run(arguments, scenario, progress)
+                                         : run_cap_command(arguments, scenario, progress);
   } catch (const NoJudgement& obstacle) {
-    outcome.page = {.subject = arguments.command + ' ' + request.url.masked(),
+    outcome.page = {.subject = arguments.command + ' ' + scenario.url.masked(),
                     .headline = fmt::format("No judgement: {}.", obstacle.what()),
                     .tone = Tone::kWarning};
-    outcome.report = start_report(arguments.command, request.url.masked());
+    outcome.report = start_report(arguments.command, scenario.url.masked());
     outcome.report["error"] = printable(obstacle.what());
     outcome.status = kNoJudgement;
   }
+  note_conditional_request(scenario, outcome.page);
   const bool text_hidden = arguments.json_path == "-" || arguments.html_path == "-";
   progress.line(text_hidden ? outcome.page.headline : "");
   return outcome;
@@ -139,6 +93,7 @@ void apply_gates(Outcome& outcome) {
     return;
   }
   outcome.status = std::ranges::all_of(outcome.gates, &Gate::passed) ? kPassed : kFinding;
+  outcome.page.tone = outcome.status == kFinding ? Tone::kBad : outcome.page.tone;
   boost::json::array& listed = outcome.report["expectations"].emplace_array();
   for (const auto& [text, passed] : outcome.gates) {
     outcome.page.advice.push_back({passed ? "passed" : "FAILED", "expected " + text});

@@ -23,6 +23,7 @@ constexpr auto kMetrics = std::to_array<Metric>({
     {"stall", "/mode", "mode"},
     {"stall", "/verdict", "verdict"},
     {"stall", "/cap", "cap"},
+    {"stall", "/limit/kind", "ran out"},
     {"stall", "/reached", "reached"},
     {"stall", "/recovers", "recovers"},
     {"stall", "/scope", "scope"},
@@ -31,6 +32,13 @@ constexpr auto kMetrics = std::to_array<Metric>({
     {"run", "/latency_ms/p50", "p50, ms"},
     {"run", "/latency_ms/p99", "p99, ms"},
     {"run", "/latency_ms/max", "max, ms"},
+    {"run", "/streams/events_per_s", "events a second"},
+    {"run", "/streams/first_event_ms/p50", "first event p50, ms"},
+    {"run", "/streams/first_event_ms/p99", "first event p99, ms"},
+    {"run", "/streams/gap_ms/p50", "gap p50, ms"},
+    {"run", "/streams/gap_ms/p99", "gap p99, ms"},
+    {"run", "/streams/event_rate/p50", "a stream's events a second, p50"},
+    {"run", "/streams/event_rate/p99", "a stream's events a second, p99"},
     {"run", "/ok", "ok"},
     {"run", "/failed", "failed"},
     {"run", "/unfinished", "unfinished"},
@@ -60,6 +68,12 @@ std::string text_of(const json::value& value) {
   return value.is_string() ? std::string(value.get_string()) : "none";
 }
 
+// The report of `check` is that of the `stall` which decided it.
+std::string kind_of(const json::value& report) {
+  const std::string command = text_of(report.at("command"));
+  return command == "check" ? "stall" : command;
+}
+
 std::string change_of(const json::value& before, const json::value& after) {
   if (!before.is_number() || !after.is_number() || before.to_number<double>() <= 0) {
     return "";
@@ -74,6 +88,11 @@ std::string headline_of(const json::value& before, const json::value& after, std
     const std::string to = text_of(find(after, pointer));
     return from == to ? "stayed at " + from : fmt::format("went from {} to {}", from, to);
   };
+  if (command == "run" && !find(after, "/streams/gap_ms/p99").is_null()) {
+    return fmt::format("Events {} a second, the first event's p99 {} ms, and the gaps' p99 {} ms.",
+                       movement("/streams/events_per_s"), movement("/streams/first_event_ms/p99"),
+                       movement("/streams/gap_ms/p99"));
+  }
   if (command == "run") {
     return fmt::format("Throughput {} a second, and p99 {} ms.", movement("/ok_per_s"),
                        movement("/latency_ms/p99"));
@@ -88,12 +107,11 @@ std::string headline_of(const json::value& before, const json::value& after, std
 Comparison compare_reports(const std::string& before_path, const std::string& after_path) {
   const json::value before = read_report(before_path);
   const json::value after = read_report(after_path);
-  const std::string command = text_of(before.at("command"));
-  if (after.at("command") != before.at("command") ||
-      (command != "stall" && command != "run" && command != "sweep")) {
-    throw UsageError(
-        fmt::format("cannot compare a {} report with a {} report; both must be from stall, run or sweep",
-                    command, text_of(after.at("command"))));
+  const std::string command = kind_of(before);
+  if (kind_of(after) != command || (command != "stall" && command != "run" && command != "sweep")) {
+    throw UsageError(fmt::format(
+        "cannot compare a {} report with a {} report; both must be from check or stall, run, or sweep",
+        command, text_of(after.at("command"))));
   }
   const auto origin = [](const std::string& path, const json::value& report) {
     return fmt::format("{}: {}", path, text_of(find(report, "/url")));

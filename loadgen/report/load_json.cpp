@@ -9,15 +9,6 @@ namespace {
 
 namespace json = boost::json;
 
-json::value percentiles_of(const Histogram& latency) {
-  if (latency.count == 0) {
-    return nullptr;
-  }
-  return json::object{{"mean", to_ms(latency.mean())},           {"p50", to_ms(latency.percentile(50))},
-                      {"p90", to_ms(latency.percentile(90))},    {"p99", to_ms(latency.percentile(99))},
-                      {"p999", to_ms(latency.percentile(99.9))}, {"max", to_ms(latency.max)}};
-}
-
 json::object buckets_of(const Histogram& latency) {
   json::array buckets;
   for (std::size_t i = 0; i < latency.buckets.size(); ++i) {
@@ -26,6 +17,30 @@ json::object buckets_of(const Histogram& latency) {
     }
   }
   return {{"sum_ms", latency.sum_ms}, {"max_ns", latency.max.count()}, {"buckets", std::move(buckets)}};
+}
+
+json::value streams_of(const RunResult& result) {
+  const StreamTally& streams = result.tally.streams;
+  if (!result.tally.has_streams()) {
+    return nullptr;
+  }
+  json::value rates;
+  if (streams.mean_gap.count > 0) {
+    rates = json::object{{"p50", streams.event_rate(50)},
+                         {"p90", streams.event_rate(90)},
+                         {"p99", streams.event_rate(99)},
+                         {"p999", streams.event_rate(99.9)},
+                         {"min", streams.event_rate(100)}};
+  }
+  return json::object{{"events", streams.events},
+                      {"lasting", streams.lasting},
+                      {"events_per_s", result.per_second(streams.events)},
+                      {"first_event_ms", percentiles_of(streams.first_event)},
+                      {"gap_ms", percentiles_of(streams.gap)},
+                      {"event_rate", std::move(rates)},
+                      {"histograms", json::object{{"first_event", buckets_of(streams.first_event)},
+                                                  {"gap", buckets_of(streams.gap)},
+                                                  {"mean_gap", buckets_of(streams.mean_gap)}}}};
 }
 
 void add_tally(json::object& report, const Tally& tally, double ok_per_second) {
@@ -39,6 +54,15 @@ void add_tally(json::object& report, const Tally& tally, double ok_per_second) {
 }
 
 }  // namespace
+
+json::value percentiles_of(const Histogram& latency) {
+  if (latency.count == 0) {
+    return nullptr;
+  }
+  return json::object{{"mean", to_ms(latency.mean())},           {"p50", to_ms(latency.percentile(50))},
+                      {"p90", to_ms(latency.percentile(90))},    {"p99", to_ms(latency.percentile(99))},
+                      {"p999", to_ms(latency.percentile(99.9))}, {"max", to_ms(latency.max)}};
+}
 
 json::object start_report(std::string_view command, std::string_view url) {
   return {{"format", kReportFormat}, {"command", command}, {"url", url}, {"headline", nullptr}};
@@ -55,6 +79,14 @@ json::object to_json(const RunResult& result) {
   for (const auto& [reason, count] : tally.errors) {
     errors[reason] = count;
   }
+  json::object& replies = report["replies"].emplace_object();
+  for (const auto& [reason, reply] : tally.replies) {
+    replies[reason] = reply;
+  }
+  report["streams"] = streams_of(result);
+  report["in_setup"] = tally.in_setup;
+  report["http2"] = result.http2;
+  report["stream_limit"] = tally.stream_limit > 0 ? json::value(tally.stream_limit) : json::value();
   report["stuck"] = tally.stuck();
   report["resent"] = tally.resent;
   report["held_back"] = tally.held_back;
@@ -72,6 +104,7 @@ json::object to_json(const RunResult& result) {
                                   {"seconds", point.length},
                                   {"ok", point.ok},
                                   {"failed", point.failed},
+                                  {"events", point.events},
                                   {"p50_ms", to_ms(point.p50)},
                                   {"p99_ms", to_ms(point.p99)},
                                   {"max_ms", to_ms(point.max)}});
@@ -79,24 +112,6 @@ json::object to_json(const RunResult& result) {
   report["histograms"] = json::object{{"ok", buckets_of(tally.ok)},
                                       {"failed", buckets_of(tally.failed)},
                                       {"unfinished", buckets_of(tally.unfinished)}};
-  return report;
-}
-
-json::object to_json(const SweepResult& result) {
-  json::object report = start_report("sweep", result.url);
-  report["cap"] = result.cap ? json::value(*result.cap) : json::value();
-  report["bottleneck"] = name_of(result.bottleneck);
-  report["ok_per_s"] = result.plateau ? json::value(result.plateau->ok_per_second) : json::value();
-  report["service_ms"] = to_ms(result.service_time);
-  report["collapsed_at"] = result.collapsed_at ? json::value(*result.collapsed_at) : json::value();
-  report["interrupted"] = result.interrupted;
-  json::array& steps = report["steps"].emplace_array();
-  for (const Step& step : result.steps) {
-    json::object entry{{"users", step.users}};
-    add_tally(entry, step.tally, step.ok_per_second);
-    entry["server_cores"] = step.cpu ? json::value(step.cpu->server_cores) : json::value();
-    steps.push_back(std::move(entry));
-  }
   return report;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -7,6 +8,11 @@ namespace eleventh::loadgen {
 
 // An http, https, ws or wss address, split as a client needs it.
 struct Url {
+  enum class Encoding : std::uint8_t {
+    kStrict,  // All that a URL may not hold is percent-encoded.
+    kAsCurl,  // Only spaces, control characters and what is not ASCII.
+  };
+
   std::string scheme;
   std::string host;  // An IPv6 address has no brackets.
   std::string port;
@@ -15,10 +21,16 @@ struct Url {
   std::string credentials;  // "user:password", decoded, or empty.
 
   // A missing scheme is http. Throws UsageError, which never quotes a credential.
-  static Url parse(std::string_view text);
+  static Url parse(std::string_view text, Encoding encoding = Encoding::kStrict);
 
   // `reference` is a whole URL, or a path on this one's server.
   [[nodiscard]] Url resolve(std::string_view reference) const;
+
+  // Where a link or a redirect on this page leads. Throws UsageError.
+  [[nodiscard]] Url follow(std::string_view reference) const;
+
+  void remove_dot_segments();
+  void set_websocket(bool websocket);
 
   [[nodiscard]] bool tls() const { return scheme == "https" || scheme == "wss"; }
   [[nodiscard]] bool websocket() const { return scheme.starts_with("ws"); }
@@ -31,10 +43,13 @@ struct Url {
   [[nodiscard]] std::string masked() const;
 };
 
-// Hides the user information of any URL or path, and each parameter that is not a small number.
-std::string mask_url(std::string_view url);
-
 // Encodes all but the unreserved characters.
 std::string percent_encode(std::string_view text);
+
+// Turns the placeholders of `original` back into placeholders, in its percent-encoded form.
+std::string restore_placeholders(std::string encoded, std::string_view original);
+
+// Text with a malformed escape stays as it is.
+std::string percent_decode(std::string_view text);
 
 }  // namespace eleventh::loadgen
