@@ -33,6 +33,7 @@ struct StatefulModel {
   // Where the commands go in a case.
   std::string_view key;
   int most_commands;
+  // In every state, one at least is allowed.
   std::vector<CommandKind> kinds;
 };
 

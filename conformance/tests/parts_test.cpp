@@ -29,6 +29,18 @@ TEST(Catalog, RulesAndPropertiesMapOntoEachOther) {
   for (const auto name : names) EXPECT_EQ(names.count(name), 1U) << name;
 }
 
+TEST(Catalog, EveryPropertyGeneratesForAnySeedAndTheSameAgain) {
+  for (const auto& profile : profiles()) {
+    for (const auto& property : profile.properties) {
+      for (int index = 0; index < 100; ++index) {
+        ASSERT_EQ(generate_case(property, index, index, 100).input,
+                  generate_case(property, index, index, 100).input)
+            << property.name;
+      }
+    }
+  }
+}
+
 TEST(Shrinking, EndsForEveryPropertyEvenIfEveryVariantFails) {
   for (const auto& profile : profiles()) {
     for (const auto& property : profile.properties) {

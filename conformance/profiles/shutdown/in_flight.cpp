@@ -5,7 +5,7 @@
 //   {"request": 1, "place": STAGE, "kept": BOOL, "transaction": BOOL}   it waits in that stage
 //   {"finish": NTH_IN_FLIGHT}
 //   {"depart": NTH_IN_FLIGHT}
-//   {"stop": 1}   by the signal, if the case has one
+//   {"stop": 1}   by the signal, if the case has one; any later one does nothing
 
 #include <fmt/format.h>
 
@@ -204,7 +204,7 @@ CaseGenerator commands_generator(Case (*draw_settings)()) {
                       [](ModelState& state, const json::object&) { ++state.present; }},
                      {"finish", 3, someone_is_present, nth("finish"), one_leaves},
                      {"depart", 2, someone_is_present, nth("depart"), one_leaves},
-                     {"stop", 2, [](const ModelState& state) { return state.present > 0 && !state.stopping; },
+                     {"stop", 2, [](const ModelState& state) { return state.present > 0 || state.stopping; },
                       stop, [](ModelState& state, const json::object&) { state.stopping = true; }}}});
 }
 
