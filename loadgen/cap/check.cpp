@@ -63,6 +63,9 @@ Check run_check(const Plan& plan, bool may_wedge, const std::function<Test(const
     part.min_cap = mode == Mode::kHold ? plan.min_cap : 0;
     // Beyond the replies that `hold` counts, it got one more: to its failed trial, or in the aftermath.
     part.earlier_triggers = mode == Mode::kRepeat ? check.tests.front().verdict().completed + 1 : 0;
+    if (!check.tests.empty() && check.tests.front().record.baseline) {
+      part.earlier_took = check.tests.front().record.baseline->took;
+    }
     const Record& record = check.tests.emplace_back(run_test(part)).record;
     left -= record.ended - record.started;
   };

@@ -30,7 +30,8 @@ struct Plan {
   bool has_control = false;  // Without one, a path that does not exist stands in.
   bool has_cookie = false;
   bool http2 = false;
-  int credentials = 0;  // The lines of --values.
+  int credentials = 0;      // The lines of --values.
+  Duration earlier_took{};  // What a lone user usually waited in an earlier test.
   int earlier_triggers =
       0;  // Requests of an earlier test, which have lost their slots too if there is a leak.
 

@@ -90,7 +90,9 @@ struct CpuUse {
   std::optional<double> server_cores;  // Empty if the server cannot be seen.
   std::string full_program;            // A process of the service that had all the CPU that it could get.
   double full_cores = 0;               // What that process used.
-  double generator_busy = 0;           // From 0 to 1.
+  bool starved =
+      false;  // On a full machine, a process of the service spent much of its time waiting for a core.
+  double generator_busy = 0;  // From 0 to 1.
   double machine_busy = 0;
 
   [[nodiscard]] bool generator_full() const { return generator_busy > 0.9; }

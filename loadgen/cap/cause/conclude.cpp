@@ -17,6 +17,11 @@ constexpr Duration kOrdinaryWork = 3ms;
 // One transaction or connection may be a background job's.
 constexpr int kFewestHeld = 2;
 
+constexpr const char* kMachineTooBusy =
+    "users were slowed down, but other programs kept the service waiting for a core, which looks the same as "
+    "a "
+    "cap. Try again on a quieter machine, or with a lower --max";
+
 bool mentions(const std::string& text, std::initializer_list<std::string_view> words) {
   const std::string lower = to_lower(text);
   return std::ranges::any_of(words,
@@ -99,6 +104,10 @@ void add_experiment(const Verdict& verdict, Limit& limit) {
   }
 }
 
+void withdraw(Verdict& verdict, std::string reason) {
+  verdict = {.reason = std::move(reason), .estimate = verdict.estimate, .aftermath = verdict.aftermath};
+}
+
 // Returns false if the full CPU is no finding, and leaves the verdict that follows from that.
 bool add_cpu(const Record& record, Conclusion& conclusion, Limit& limit) {
   Verdict& verdict = conclusion.verdict;
@@ -121,10 +130,12 @@ bool add_cpu(const Record& record, Conclusion& conclusion, Limit& limit) {
     return false;
   }
   if (cpu.full_program.empty() || (ordinary && cpu.generator_full())) {
-    verdict = {.reason = fmt::format("the generator's CPU was the limit, at {:.0f} a second",
-                                     estimate.plateau.per_second()),
-               .estimate = estimate,
-               .aftermath = verdict.aftermath};
+    withdraw(verdict, fmt::format("the generator's CPU was the limit, at {:.0f} a second",
+                                  estimate.plateau.per_second()));
+    return false;
+  }
+  if (ordinary && cpu.starved && record.plan.mode != Mode::kSweep) {
+    withdraw(verdict, kMachineTooBusy);
     return false;
   }
   const auto hop = std::ranges::find(conclusion.route, cpu.full_program, &Hop::name);
@@ -188,7 +199,7 @@ std::string doubt_about_quiet_pass(const Record& record, const Conclusion& concl
       held >= kFewestHeld && held < conclusion.users) {
     return doubt(held, "transactions stay open");
   }
-  const Route after = evidence.after ? trace_route(*evidence.before, *evidence.after) : Route{};
+  const Route after = evidence.after ? trace_route(evidence, *evidence.after) : Route{};
   for (const Hop& hop : after.empty() ? Route{} : conclusion.route) {
     for (const Outflow& outflow : hop.outflows) {
       const int held = outflow.open - outflow.before;
@@ -239,6 +250,10 @@ void name_limit(const Record& record, const Evidence& evidence, Conclusion& conc
       !add_cpu(record, conclusion, limit)) {
     return;
   }
+  if (verdict.estimate && verdict.estimate->plateau.cpu.starved && limit.resource == Resource::kUnknown) {
+    withdraw(verdict, kMachineTooBusy);
+    return;
+  }
   adopt_count(limit, verdict);
   conclusion.limit = std::move(limit);
   if (evidence.loaded) {
@@ -252,7 +267,7 @@ Conclusion conclude(const Record& record, Verdict verdict, const Evidence& evide
   Conclusion conclusion{
       .verdict = std::move(verdict), .users = evidence.users, .database = database_growth(evidence)};
   if (evidence.before && evidence.loaded) {
-    conclusion.route = trace_route(*evidence.before, *evidence.loaded);
+    conclusion.route = trace_route(evidence, *evidence.loaded);
   }
   const bool got_nothing =
       !record.visits.empty() && std::ranges::none_of(record.visits, [](const Visit& visit) {
@@ -262,7 +277,7 @@ Conclusion conclude(const Record& record, Verdict verdict, const Evidence& evide
                                                                                 : std::nullopt) {
     conclusion.verdict = {.finding = Finding::kStall, .pattern = Pattern::kBuffering, .cap = 0};
     conclusion.limit = std::move(limit);
-    conclusion.route = trace_route(*evidence.before, evidence.alone.back());
+    conclusion.route = trace_route(evidence, evidence.alone.back());
     conclusion.users = 1;
   } else if (conclusion.verdict.cap) {
     name_limit(record, evidence, conclusion);

@@ -92,18 +92,24 @@ class Locator {
                                        outflow.peer, outflow.before, hop.arrivals));
     limit.pool = outflow;
     limit.database = is_database(outflow);
-    limit.size = outflow.open;
+    // Connections that were there before may be for other work.
+    limit.size = outflow.open - outflow.before == verdict_->cap && verdict_->pattern == Pattern::kHeld
+                     ? *verdict_->cap
+                     : outflow.open;
     return limit;
   }
 
-  // A server has one thread besides its workers in each process, and one to spare.
+  // A server has one thread besides its workers in each process, and one to spare. One that has more
+  // of its own is known by those that only the crowd woke or started.
   [[nodiscard]] bool threads_match(const Hop& hop) const {
     const auto others = static_cast<int>(hop.server.processes.size()) + 1;
     const bool exhausted = control_stuck() || hop.server.queued + hop.server.unread > 0 ||
                            hop.new_threads >= std::max(cap_.least - others, 2);
+    const int most = *verdict_->cap + (verdict_->estimate ? *verdict_->cap / kSpareEvery : 0);
+    const bool users_account_for_them =
+        hop.threads_woken <= most + 1 || std::abs(hop.new_threads - *verdict_->cap) <= 1;
     return exhausted && !wedged() && hop.threads_used >= cap_.least && hop.threads_used < hop.arrivals &&
-           hop.threads_used <=
-               *verdict_->cap + others + (verdict_->estimate ? *verdict_->cap / kSpareEvery : 0);
+           (hop.threads_used <= most + others || (control_stuck() && users_account_for_them));
   }
 
   [[nodiscard]] Limit workers_at(std::size_t index) const {
@@ -176,7 +182,9 @@ class Locator {
     if (is_proxy(hop.server.program)) {
       return limit_at(index, Resource::kProxy, fmt::format("users get no further than {}", hop.name()));
     }
-    if (control_stuck() || hop.server.queued > 0) {
+    // Fewer threads than are served at once are an event loop, which is late for everybody when it lacks CPU.
+    const bool event_loop = verdict_->estimate && hop.threads_used < cap_.least;
+    if ((control_stuck() || hop.server.queued > 0) && !event_loop) {
       return wedged() ? Limit{.program = hop.server.program, .hop = index} : workers_at(index);
     }
     if (const std::optional<Limit> limit =
@@ -222,8 +230,8 @@ std::optional<Limit> locate_buffering(const Evidence& evidence) {
   if (!evidence.before || evidence.alone.size() < 2) {
     return std::nullopt;
   }
-  const Route early = trace_route(*evidence.before, evidence.alone.front());
-  const Route late = trace_route(*evidence.before, evidence.alone.back());
+  const Route early = trace_route(evidence, evidence.alone.front());
+  const Route late = trace_route(evidence, evidence.alone.back());
   for (std::size_t index = std::min(early.size(), late.size()); index-- > 0;) {
     const Hop& hop = late[index];
     if (hop.outflows.empty() || early[index].outflows.empty() ||

@@ -14,9 +14,23 @@ bool is_one_of(const std::string& program, std::initializer_list<std::string_vie
   return std::ranges::any_of(names, [&](std::string_view name) { return program.starts_with(name); });
 }
 
+const Server& same_server(const Snapshot& snapshot, const Server& server) {
+  static const Server none;
+  const auto found = std::ranges::find(snapshot.servers, server.address, &Server::address);
+  return found == snapshot.servers.end() ? none : *found;
+}
+
+std::uint64_t time_run(const Server& server, int thread) {
+  const auto found = server.threads.find(thread);
+  return found == server.threads.end() ? 0 : found->second;
+}
+
 class Tracer {
  public:
-  Tracer(const Snapshot& before, const Snapshot& now) : before_(&before), now_(&now) {}
+  Tracer(const Evidence& evidence, const Snapshot& now)
+      : before_(&*evidence.before),
+        alone_(evidence.alone.empty() ? before_ : &evidence.alone.back()),
+        now_(&now) {}
 
   Route trace(std::size_t entry) && {
     const Server& server = now_->servers[entry];
@@ -28,11 +42,7 @@ class Tracer {
   }
 
  private:
-  [[nodiscard]] const Server& earlier(const Server& server) const {
-    static const Server none;
-    const auto found = std::ranges::find(before_->servers, server.address, &Server::address);
-    return found == before_->servers.end() ? none : *found;
-  }
+  [[nodiscard]] const Server& earlier(const Server& server) const { return same_server(*before_, server); }
 
   void add_hop(const std::set<std::size_t>& instances, Hop hop) {
     Server& sum = hop.server = now_->servers[*instances.begin()];
@@ -53,9 +63,10 @@ class Tracer {
       sum.lock_waiters += server.lock_waiters;
       sum.processes.insert(sum.processes.end(), server.processes.begin(), server.processes.end());
       for (const auto& [thread, time] : server.threads) {
-        const auto was = before.threads.find(thread);
-        hop.new_threads += was == before.threads.end() ? 1 : 0;
-        hop.threads_used += was == before.threads.end() || was->second != time ? 1 : 0;
+        const std::uint64_t was = time_run(before, thread);
+        hop.new_threads += before.threads.contains(thread) ? 0 : 1;
+        hop.threads_used += time != was ? 1 : 0;
+        hop.threads_woken += time != was && time_run(same_server(*alone_, server), thread) == was ? 1 : 0;
       }
     }
     route_.push_back(std::move(hop));
@@ -98,6 +109,7 @@ class Tracer {
   }
 
   const Snapshot* before_;
+  const Snapshot* alone_;
   const Snapshot* now_;
   Route route_;
   std::vector<std::vector<const Server*>> instances_;  // Of each hop, whose links are its own.
@@ -108,8 +120,8 @@ class Tracer {
 
 std::string Hop::name() const { return hidden() ? "(hidden) " + server.address : server.program; }
 
-Route trace_route(const Snapshot& before, const Snapshot& now) {
-  return now.entry ? Tracer(before, now).trace(*now.entry) : Route{};
+Route trace_route(const Evidence& evidence, const Snapshot& now) {
+  return now.entry ? Tracer(evidence, now).trace(*now.entry) : Route{};
 }
 
 bool is_proxy(const std::string& program) {

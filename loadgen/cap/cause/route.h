@@ -28,7 +28,8 @@ struct Hop {
   int arrivals = 0;  // Connections from the hop before.
   int arrivals_before = 0;
   int newly_closed = 0;
-  int threads_used = 0;  // That have run since before.
+  int threads_used = 0;   // That have run since before.
+  int threads_woken = 0;  // Those of them that had not run for one user alone.
   int new_threads = 0;
   std::vector<Outflow> outflows;  // Those that grew most come first.
 
@@ -38,7 +39,7 @@ struct Hop {
 
 // A tree, in which each hop comes after its parent. Empty if the service cannot be seen.
 using Route = std::vector<Hop>;
-Route trace_route(const Snapshot& before, const Snapshot& now);
+Route trace_route(const Evidence& evidence, const Snapshot& now);
 
 // What programs are known to be, by the names of their processes.
 bool is_proxy(const std::string& program);

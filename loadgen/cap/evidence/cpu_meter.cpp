@@ -17,6 +17,11 @@ constexpr double kFullMachine = 0.9;
 // On a full machine, a program that gets less than this is not what fills it, and mostly sleeps.
 constexpr double kShareOfAFullMachine = 0.3;
 
+// A thread is starved if it wants a core for this share of the time, and has one for less than that share of
+// it.
+constexpr double kSeldomIdle = 0.6;
+constexpr double kStarvedShare = 0.7;
+
 // In cores.
 struct Demand {
   double running = 0;
@@ -80,6 +85,8 @@ CpuUse CpuMeter::use() {
   for (const Program& program : programs_) {
     const Demand demand = demand_of(program.processes);
     use.server_cores = use.server_cores.value_or(0) + demand.running;
+    use.starved = use.starved || (use.machine_busy > kFullMachine && demand.busiest_thread > kSeldomIdle &&
+                                  demand.running < demand.busiest_thread * kStarvedShare);
     if (demand.is_full(use.machine_busy) && demand.running >= use.full_cores) {
       use.full_program = program.name;
       use.full_cores = demand.running;

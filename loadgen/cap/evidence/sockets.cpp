@@ -16,7 +16,6 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstring>
 #include <filesystem>
 #include <functional>
 #include <future>
@@ -50,7 +49,7 @@ Descriptor open_netlink() {
 template <typename Value>
 Value read_as(std::string_view bytes) {
   Value value{};
-  std::memcpy(&value, bytes.data(), std::min(bytes.size(), sizeof value));
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
 

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
+#include <vector>
 
 #include "loadgen/base/errors.h"
 #include "loadgen/cap/experiment/procedures.h"
@@ -23,7 +25,8 @@ constexpr std::size_t kMostEventsInAGlance = 1000;
 // A body that has come in so many pieces is followed as a stream, and not waited out.
 constexpr std::size_t kPiecesOfAStream = 3;
 // The first reply of a service is often slow, and any one may be quick by chance. So more are timed.
-constexpr int kWarmUpReplies = 24;
+constexpr int kWarmUpReplies = 40;
+constexpr int kRepliesToKnowTheTime = 3;
 constexpr Duration kLongestWarmUp = 1500ms;
 
 Duration try_side_route(Experiment& experiment, Role role, std::string_view option) {
@@ -124,18 +127,26 @@ void check_usable(const Plan& plan, const Visit& trial, const Baseline& baseline
 
 void warm_up(Experiment& experiment) {
   Baseline& baseline = *experiment.record().baseline;
+  std::vector<Duration> times;
   const Instant end = experiment.now() + kLongestWarmUp - baseline.took;
-  for (int reply = 0; reply < kWarmUpReplies && experiment.now() < end; ++reply) {
+  for (int reply = 0; reply < kWarmUpReplies && (experiment.now() < end || (reply < kRepliesToKnowTheTime &&
+                                                                            baseline.took < kLongestWarmUp));
+       ++reply) {
     Visit& visit = experiment.crowd().send(Role::kUser, {.then = kFinish});
-    if (!experiment.wait(experiment.plan().limit(baseline.took), [&] { return visit.gone.has_value(); }) ||
-        visit.failure) {
+    // Until a few have been timed, a reply may take as long as the trial might have.
+    const Duration longest = reply < kRepliesToKnowTheTime ? experiment.plan().timeout
+                                                           : experiment.plan().standstill(baseline.took);
+    if (!experiment.wait(longest, [&] { return visit.gone.has_value(); }) || visit.failure) {
       if (!visit.gone) {
         break;  // It stays, as what the next test meets first.
       }
       continue;
     }
-    const Duration took = *visit.gone - visit.asked;
-    baseline.took = reply == 0 ? took : (baseline.took * reply + took) / (reply + 1);
+    // Each of the service's processes may be cold, so only the later half counts.
+    times.push_back(*visit.gone - visit.asked);
+    const std::ptrdiff_t counted = std::max(
+        (std::ssize(times) + 1) / 2, std::min<std::ptrdiff_t>(std::ssize(times), kRepliesToKnowTheTime));
+    baseline.took = std::accumulate(times.end() - counted, times.end(), Duration{}) / counted;
   }
   baseline.shape = baseline.took < kShortestTimedReply ? Shape::kQuickReply : Shape::kReply;
 }

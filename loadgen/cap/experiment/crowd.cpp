@@ -19,7 +19,7 @@ constexpr int kMessagesToCompare = 4;
 
 UserOptions options_for(const Visit& visit, const Habit& habit) {
   UserOptions options{.number = static_cast<std::uint64_t>(visit.user),
-                      .quotes_reply = visit.refusals_in_a_row < kRefusalsToTurnAway,
+
                       .slow_reader = habit.slow_reader,
                       .withheld = habit.withheld,
                       .redial = true};

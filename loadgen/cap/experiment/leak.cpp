@@ -162,7 +162,7 @@ class LeakHunt {
   Experiment* experiment_;
   Record* record_;
   std::optional<Duration> cut_after_;
-  Waits user_waits_{record_->baseline->took};
+  Waits user_waits_{std::max(record_->baseline->took, record_->plan.earlier_took)};
   Waits probe_waits_{record_->probe_took};
   std::optional<Instant> first_refusal_;
   int delays_ = 0;

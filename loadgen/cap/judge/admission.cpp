@@ -13,6 +13,10 @@ namespace {
 constexpr int kLongestGreeting = 6;
 // The end of one stream can reach us this long after the start of the stream that took its slot.
 constexpr Duration kReordering = 50ms;
+// So many may be in the tail of the normal waits, whose length only the first users could show.
+constexpr double kTailShare = 0.08;
+// A user who gets one thing while the first gets so many has had the rest of a greeting, and no more.
+constexpr int kEventsOfABriskStream = 12;
 // Where streams end and others take their place, a queue shows if at most this share is ever served at once,
 constexpr double kQueueShare = 0.85;
 // and if so many recent users waited, in the median, twice as long as the early ones.
@@ -75,7 +79,7 @@ class Census {
     });
     return result_.peak > 0 && !take_turns &&
            (result_.milestone <= record_->baseline->furthest ||
-            (flowing > 0 && 4 * flowing >= 3 * result_.served));
+            (flowing > 0 && 4 * flowing >= 3 * std::ptrdiff_t{result_.served}));
   }
 
  private:
@@ -138,7 +142,7 @@ class Census {
     });
     // While users come and go, there is always somebody in the tail of the normal waits.
     if (!recent.empty() &&
-        static_cast<double>(kept_out_.size()) <= kStrayShare * (result_.served + result_.waiting)) {
+        static_cast<double>(kept_out_.size()) <= kTailShare * (result_.served + result_.waiting)) {
       kept_out_.clear();
     }
     if (kept_out_.empty() && is_queue(recent)) {
@@ -174,7 +178,7 @@ std::vector<bool> milestones_missed(const Record& record, Instant from, Instant 
   for (const Visit& visit : record.visits) {
     const bool stuck = visit.present(at) ? at - visit.last_progress(at) > record.plan.patience
                                          : visit.failure && visit.failure->at >= from;
-    if (const auto next = static_cast<std::size_t>(visit.progress(at) + 1);
+    if (const auto next = static_cast<std::size_t>(std::ptrdiff_t{visit.progress(at)} + 1);
         visit.role == Role::kUser && stuck && next < missed.size()) {
       missed[next] = true;
     }
@@ -213,11 +217,14 @@ Flow assess_flow(const Record& record, Instant from, Instant to) {
   Flow flow;
   const Milestone first = record.baseline->milestone;
   std::vector<Milestone> of_silent;
+  std::optional<int> fewest;  // Events that make a user flowing, by what the first user got.
   for (const Visit& visit : record.visits) {
     if (visit.role != Role::kUser || !visit.present(from)) {
       continue;
     }
-    if (visit.progress(to) > std::max({visit.progress(from), first, kHeaders})) {
+    const int events = visit.progress(to) - std::max({visit.progress(from), first, kHeaders});
+    fewest = fewest.value_or(events >= kEventsOfABriskStream ? 2 : 1);
+    if (events >= *fewest) {
       ++flow.flowing;
     } else if (visit.present(to)) {
       ++flow.silent;

@@ -22,6 +22,8 @@ constexpr double kDrift = 0.03;
 constexpr double kUnnoticed = 0.01;
 // A pass must rule out that fewer than this share are served at once.
 constexpr double kSurelyServedShare = 0.72;
+// A round with fewer samples than this may be quick, slow or even by luck.
+constexpr std::uint64_t kSamplesToShowVariation = 20;
 // A few samples can agree by luck, so they are taken to include one that is off by the whole mean.
 constexpr double kAssumedVariation = 1;
 // A slot may be held for a small part of each gap in a stream, and that part may vary so many times more.
@@ -36,19 +38,22 @@ double samples(const Round& round) { return std::max(round.deliveries, 0.5); }
 double cycle(const Round& round) { return round.user_seconds / samples(round); }
 
 double variation_of(const Rounds& rounds) {
-  double sum = kAssumedVariation;
-  double count = 1;
+  double count = 0;
+  double sum = 0;
+  double sum_of_squares = 0;
   for (const Round* round : rounds) {
-    const double freedom = std::max(static_cast<double>(round->cycles.count) - 1, 0.0);
-    sum += round->variation * freedom;
-    count += freedom;
+    const auto size = static_cast<double>(round->cycles.count);
+    const double mean = to_seconds(round->cycles.mean());
+    count += size;
+    sum += size * mean;
+    sum_of_squares += mean * mean * (size + (round->variation * std::max(size - 1, 0.0)));
   }
-  return sum / count;
+  const double seen = sum > 0 ? std::max((count * sum_of_squares / (sum * sum)) - 1, 0.0) : 0;
+  return ((seen * count) + kAssumedVariation) / std::max(count, 1.0);
 }
 
 // A pause makes a round vary as well as slow, and must not widen the margin by which it is judged.
-Rounds steadier_half(Rounds rounds) {
-  constexpr std::uint64_t kSamplesToShowVariation = 20;
+Rounds steadier_half(const Rounds& rounds) {
   Rounds ample = rounds;
   std::erase_if(ample, [](const Round* round) { return round->cycles.count < kSamplesToShowVariation; });
   std::ranges::sort(ample, {}, &Round::variation);
@@ -64,7 +69,8 @@ Rounds undisturbed(Rounds rounds, double variation, const std::function<double(c
   };
   double best = 0;
   for (const Round* round : rounds) {
-    best = std::max(best, speed(*round) / margin(*round));
+    const bool may_be_luck = round->cycles.count < kSamplesToShowVariation && variation > kDrift;
+    best = may_be_luck ? best : std::max(best, speed(*round) / margin(*round));
   }
   std::erase_if(rounds,
                 [&](const Round* round) { return speed(*round) * margin(*round) * (1 + kDrift) < best; });

@@ -148,7 +148,9 @@ std::optional<RateLimit> find_rate_limit(const Record& record, Instant from, Ins
   const bool refuses_with_room =
       2 * counts[counts.size() / 4] < most &&
       separate_admissions(service, first, last, [](Instant) { return true; }) >= kAdmissionsToShowRate;
-  if (rises < kAdmissionsToShowRate && !refuses_with_room) {
+  // Among replies that come and go, a new high is chance.
+  const bool keeps_rising = rises >= kAdmissionsToShowRate && record.baseline->shape != Shape::kReply;
+  if (!keeps_rising && !refuses_with_room) {
     return std::nullopt;
   }
   return RateLimit{std::max(burst, 1), deliveries_per_second(record, first, last)};

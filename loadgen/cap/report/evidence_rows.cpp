@@ -162,7 +162,8 @@ std::vector<Station> stations_of(const Conclusion& conclusion) {
     }
     return hop.has_value();
   };
-  std::vector<Station> stations{{.name = "users", .onward = conclusion.users}};
+  std::vector<Station> stations{
+      {.name = "users", .onward = std::max(conclusion.users, route.front().arrivals)}};
   for (std::optional<std::size_t> index = 0; index;) {
     const std::vector<Outflow>& outflows = route[*index].outflows;
     const bool full = index == limit.hop;

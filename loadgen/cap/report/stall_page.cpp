@@ -135,10 +135,11 @@ void add_findings(Page& page, const Test& test) {
   if (const std::optional<Limit>& limit = conclusion.limit) {
     const Advice advice = advise(test.record, conclusion);
     page.advice.push_back(
-        {"ran out",
-         fmt::format(
-             "{}{}{}", name_of(limit->resource), limit->program.empty() ? "" : ", in " + limit->program,
-             limit->pool && limit->pool->port != 0 ? fmt::format(", to port {}", limit->pool->port) : "")});
+        {"ran out", fmt::format("{}{}{}", name_of(limit->resource),
+                                limit->program.empty() ? "" : ", in " + limit->program,
+                                limit->resource == Resource::kPool && limit->pool && limit->pool->port != 0
+                                    ? fmt::format(", to port {}", limit->pool->port)
+                                    : "")});
     std::string label = "because";
     for (const std::string& line : limit->evidence) {
       page.advice.push_back({std::exchange(label, ""), line});

@@ -20,7 +20,7 @@ std::optional<Curve> curve_of(const Test& test) { return fit_curve(test.record, 
 std::string_view bottleneck_of(const Test& test) {
   const Verdict& verdict = test.verdict();
   if (!verdict.cap) {
-    return verdict.estimate
+    return verdict.estimate && verdict.estimate->plateau.cpu.generator_full()
                ? "generator"
                : (verdict.finding == Finding::kNoLimit || test.record.ending == Record::Ending::kInterrupted
                       ? "none"
