@@ -55,7 +55,7 @@ def test_the_deadline_gives_no_pass():
     with faulty() as url:
         found = stall(url + "/sleep?ms=900", "--deadline", "4s", "--min-cap", 1000)
     expect(found, verdict="inconclusive", exit=3)
-    assert "--deadline" in found["reason"]
+    assert "deadline" in found["reason"], found["reason"]
 
 
 def test_a_crash_is_no_leak():

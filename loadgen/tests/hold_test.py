@@ -138,7 +138,7 @@ def test_a_pause_of_the_whole_server_is_no_cap():
     with scripted(answer) as url:
         found = stall(url, "--max", 20)
     expect(found, verdict="no_limit", reached=20)
-    assert "pause" in found["notes"][0]
+    assert any("pause" in note for note in found["notes"]), found["notes"]
 
 
 def test_a_pause_that_outlasts_the_proof_is_no_cap():

@@ -250,7 +250,9 @@ void name_limit(const Record& record, const Evidence& evidence, Conclusion& conc
       !add_cpu(record, conclusion, limit)) {
     return;
   }
-  if (verdict.estimate && verdict.estimate->plateau.cpu.starved && limit.resource == Resource::kUnknown) {
+  const bool nothing_counted =
+      limit.resource == Resource::kUnknown || (limit.resource == Resource::kProxy && !limit.size);
+  if (verdict.estimate && verdict.estimate->plateau.cpu.starved && nothing_counted) {
     withdraw(verdict, kMachineTooBusy);
     return;
   }

@@ -150,7 +150,9 @@ class Locator {
     }
     for (const Outflow& outflow : hop.outflows) {
       const bool fits = cap_.holds(outflow.open) || cap_.holds(outflow.open - outflow.before);
-      if (fits &&
+      const bool passes_all_on = verdict_->estimate && verdict_->finding != Finding::kRejects &&
+                                 outflow.open + 1 >= hop.arrivals && hop.server.queued == 0;
+      if (fits && !passes_all_on &&
           !(wedged() && forwards(hop) && outflow.open + 1 >= hop.arrivals && verdict_->recovers != true)) {
         return pool_at(index, outflow);
       }

@@ -148,7 +148,12 @@ void warm_up(Experiment& experiment) {
         (std::ssize(times) + 1) / 2, std::min<std::ptrdiff_t>(std::ssize(times), kRepliesToKnowTheTime));
     baseline.took = std::accumulate(times.end() - counted, times.end(), Duration{}) / counted;
   }
-  baseline.shape = baseline.took < kShortestTimedReply ? Shape::kQuickReply : Shape::kReply;
+  // On a busy machine the mean of quick replies is mostly waits for a core, which a quarter of them escape.
+  std::ranges::sort(times);
+  const bool mostly_held_up = std::ssize(times) >= kWarmUpReplies / 2 &&
+                              times[times.size() / 4] < kShortestTimedReply / 5 &&
+                              baseline.took < 4 * kShortestTimedReply;
+  baseline.shape = baseline.took < kShortestTimedReply || mostly_held_up ? Shape::kQuickReply : Shape::kReply;
 }
 
 }  // namespace

@@ -271,13 +271,14 @@ class Hold {
     if (can_flow && !assess_flow(*record_, from, experiment_->now()).reaches_all()) {
       from = std::max(from, experiment_->now() - plan_->timeout);
     }
-    const Flow flow = assess_flow(*record_, from, experiment_->now());
+    const Instant to = experiment_->now();
+    const Flow flow = assess_flow(*record_, from, to);
     experiment_->witness().look(Moment::kLoaded, users);
     if (!probe_passes(users / 2)) {
       stopped_ = true;
       return true;
     }
-    experiment_->add_phase(Phase::Kind::kWatch, from, users);
+    record_->phases.push_back({.kind = Phase::Kind::kWatch, .users = users, .from = from, .to = to});
     if (record_->baseline->shape == Shape::kStream && flow.flowing > 0 && flow.reaches_all()) {
       // With no events in the round, it was one broadcast that all got, and there is no pace to keep.
       stopped_ =

@@ -56,7 +56,8 @@ void warm_up(Experiment& experiment, int users, Duration pace) {
   const std::deque<Round>& rounds = experiment.record().rounds;
   const Duration turn = rounds.empty() ? pace : std::max(pace, rounds.back().cycles.mean());
   const bool ghosts = listens && before > users && turn > pace * 5 / 4;
-  const std::size_t turns = ghosts ? kTurnsOfAGhost : (before == users ? 0 : 1);
+  // The first event may have waited for us, while we looked or sent others away.
+  const std::size_t turns = ghosts ? kTurnsOfAGhost : (listens ? 2 : 1);
   const Duration longest =
       experiment.plan().limit(pace) + (kTurnsOfAGhost + 1) * turn * std::max(users / std::max(before, 1), 1);
   const auto unsettled = [&](const Visit& visit) {

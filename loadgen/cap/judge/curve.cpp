@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "loadgen/cap/judge/admission.h"
@@ -24,6 +25,8 @@ constexpr double kUnnoticed = 0.01;
 constexpr double kSurelyServedShare = 0.72;
 // A round with fewer samples than this may be quick, slow or even by luck.
 constexpr std::uint64_t kSamplesToShowVariation = 20;
+// Gaps that vary less than this follow a clock.
+constexpr double kRegularVariation = 0.2;
 // A few samples can agree by luck, so they are taken to include one that is off by the whole mean.
 constexpr double kAssumedVariation = 1;
 // A slot may be held for a small part of each gap in a stream, and that part may vary so many times more.
@@ -37,19 +40,41 @@ double samples(const Round& round) { return std::max(round.deliveries, 0.5); }
 
 double cycle(const Round& round) { return round.user_seconds / samples(round); }
 
+// Samples are compared only with those of the same number of users, as a larger one may have had a queue.
 double variation_of(const Rounds& rounds) {
-  double count = 0;
-  double sum = 0;
-  double sum_of_squares = 0;
+  struct Sums {
+    double count = 0;
+    double sum = 0;
+    double squares = 0;
+  };
+  std::map<int, Sums> sizes;
   for (const Round* round : rounds) {
-    const auto size = static_cast<double>(round->cycles.count);
+    const auto count = static_cast<double>(round->cycles.count);
     const double mean = to_seconds(round->cycles.mean());
-    count += size;
-    sum += size * mean;
-    sum_of_squares += mean * mean * (size + (round->variation * std::max(size - 1, 0.0)));
+    Sums& sums = sizes[round->users];
+    sums.count += count;
+    sums.sum += count * mean;
+    sums.squares += mean * mean * (count + (round->variation * std::max(count - 1, 0.0)));
   }
-  const double seen = sum > 0 ? std::max((count * sum_of_squares / (sum * sum)) - 1, 0.0) : 0;
-  return ((seen * count) + kAssumedVariation) / std::max(count, 1.0);
+  double total = kAssumedVariation;
+  double freedom = 1;
+  for (const auto& [users, sums] : sizes) {
+    if (sums.sum > 0) {
+      total += sums.count * std::max((sums.count * sums.squares / (sums.sum * sums.sum)) - 1, 0.0);
+      freedom += sums.count - 1;
+    }
+  }
+  return total / freedom;
+}
+
+// When we are held up ourselves, a stream's next gap seems short. So its quickest rounds are no standard.
+Rounds without_too_quick(Rounds rounds) {
+  std::ranges::sort(rounds, std::greater{}, [](const Round* round) { return cycle(*round); });
+  const double typical = cycle(*rounds[rounds.size() / 2]);
+  std::erase_if(rounds, [&](const Round* round) {
+    return cycle(*round) * (1 + kDrift) < typical && round->variation < kRegularVariation;
+  });
+  return rounds;
 }
 
 // A pause makes a round vary as well as slow, and must not widen the margin by which it is judged.
@@ -95,6 +120,7 @@ Curve refit(const Rounds& all, double cap, bool streams) {
 
   Rounds calm = select(all, least->users, [&](int users) { return users <= kCalmShare * cap; });
   curve.calm_rounds = static_cast<int>(calm.size());
+  calm = streams ? without_too_quick(calm) : calm;
   calm = undisturbed(calm, variation_of(steadier_half(calm)),
                      [](const Round& round) { return 1 / cycle(round); });
   const double variation = curve.variation = variation_of(calm);
