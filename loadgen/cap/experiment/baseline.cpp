@@ -186,6 +186,7 @@ void take_baseline(Experiment& experiment) {
   record.baseline = baseline;
   if (baseline.whole_reply()) {
     trial.deliveries = {*trial.gone};
+    record.baseline->took = std::max(baseline.took, plan.earlier_took);
     habit.slow_reader = false;
     if (!can_wedge(plan.mode)) {
       warm_up(experiment);

@@ -163,9 +163,8 @@ class CurveFollower {
       return std::nullopt;
     }
     const int full = std::min(static_cast<int>(std::ceil(kPlateauFactor * curve.served)) + 1, curve.largest);
-    return curve.plateau_rounds > 1 && (curve.calm_rounds < 2 || curve.pace_error > curve.plateau_error)
-               ? calm
-               : full;
+    const double plateau_error = curve.plateau_error * (curve.plateau_rounds > 1 ? 1 : 2);
+    return curve.calm_rounds < 2 || curve.pace_error > plateau_error ? calm : full;
   }
 
   // Long enough for the samples that are lacking, if a round may be.
