@@ -104,7 +104,8 @@ class Locator {
   [[nodiscard]] bool threads_match(const Hop& hop) const {
     const auto others = static_cast<int>(hop.server.processes.size()) + 1;
     const bool exhausted = control_stuck() || hop.server.queued + hop.server.unread > 0 ||
-                           hop.new_threads >= std::max(cap_.least - others, 2);
+                           (hop.new_threads >= std::max(cap_.least - others, 2) &&
+                            hop.new_threads <= (verdict_->estimate ? cap_.most : cap_.least));
     const int most = *verdict_->cap + (verdict_->estimate ? *verdict_->cap / kSpareEvery : 0);
     const bool users_account_for_them =
         hop.threads_woken <= most + 1 || std::abs(hop.new_threads - *verdict_->cap) <= 1;
