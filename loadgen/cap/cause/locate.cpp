@@ -103,9 +103,11 @@ class Locator {
   // of its own is known by those that only the crowd woke or started.
   [[nodiscard]] bool threads_match(const Hop& hop) const {
     const auto others = static_cast<int>(hop.server.processes.size()) + 1;
+    // Waiters for a pool start threads too, so growth alone does not outweigh a pool of the cap's size.
+    const bool pool_fits =
+        std::ranges::any_of(hop.outflows, [&](const Outflow& outflow) { return cap_.holds(outflow.open); });
     const bool exhausted = control_stuck() || hop.server.queued + hop.server.unread > 0 ||
-                           (hop.new_threads >= std::max(cap_.least - others, 2) &&
-                            hop.new_threads <= (verdict_->estimate ? cap_.most : cap_.least));
+                           (!pool_fits && hop.new_threads >= std::max(cap_.least - others, 2));
     const int most = *verdict_->cap + (verdict_->estimate ? *verdict_->cap / kSpareEvery : 0);
     const bool users_account_for_them =
         hop.threads_woken <= most + 1 || std::abs(hop.new_threads - *verdict_->cap) <= 1;

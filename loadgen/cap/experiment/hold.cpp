@@ -137,6 +137,9 @@ class Hold {
       challenge(admission);
     } else if (admission.kept_out != nullptr && now - *challenged_at_ >= late && !awaits_limiter(admission)) {
       experiment_->await_control();
+      // A server that takes waiters in slowly has now done so.
+      experiment_->witness().look(Moment::kLoaded, crowd_->size());
+      experiment_->pause(0s);
       dismiss_strangers();
       if (prove_block(*experiment_, since_)) {
         return false;
