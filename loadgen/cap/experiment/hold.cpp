@@ -137,6 +137,9 @@ class Hold {
       challenge(admission);
     } else if (admission.kept_out != nullptr && now - *challenged_at_ >= late && !awaits_limiter(admission)) {
       experiment_->await_control();
+      // A server that takes waiters in slowly has now done so.
+      experiment_->witness().look(Moment::kLoaded, crowd_->size());
+      experiment_->pause(0s);
       dismiss_strangers();
       if (prove_block(*experiment_, since_)) {
         return false;
@@ -271,13 +274,14 @@ class Hold {
     if (can_flow && !assess_flow(*record_, from, experiment_->now()).reaches_all()) {
       from = std::max(from, experiment_->now() - plan_->timeout);
     }
-    const Flow flow = assess_flow(*record_, from, experiment_->now());
+    const Instant to = experiment_->now();
+    const Flow flow = assess_flow(*record_, from, to);
     experiment_->witness().look(Moment::kLoaded, users);
     if (!probe_passes(users / 2)) {
       stopped_ = true;
       return true;
     }
-    experiment_->add_phase(Phase::Kind::kWatch, from, users);
+    record_->phases.push_back({.kind = Phase::Kind::kWatch, .users = users, .from = from, .to = to});
     if (record_->baseline->shape == Shape::kStream && flow.flowing > 0 && flow.reaches_all()) {
       // With no events in the round, it was one broadcast that all got, and there is no pace to keep.
       stopped_ =

@@ -56,7 +56,8 @@ void warm_up(Experiment& experiment, int users, Duration pace) {
   const std::deque<Round>& rounds = experiment.record().rounds;
   const Duration turn = rounds.empty() ? pace : std::max(pace, rounds.back().cycles.mean());
   const bool ghosts = listens && before > users && turn > pace * 5 / 4;
-  const std::size_t turns = ghosts ? kTurnsOfAGhost : (before == users ? 0 : 1);
+  // The first event may have waited for us, while we looked or sent others away.
+  const std::size_t turns = ghosts ? kTurnsOfAGhost : (listens ? 2 : 1);
   const Duration longest =
       experiment.plan().limit(pace) + (kTurnsOfAGhost + 1) * turn * std::max(users / std::max(before, 1), 1);
   const auto unsettled = [&](const Visit& visit) {
@@ -162,9 +163,8 @@ class CurveFollower {
       return std::nullopt;
     }
     const int full = std::min(static_cast<int>(std::ceil(kPlateauFactor * curve.served)) + 1, curve.largest);
-    return curve.plateau_rounds > 1 && (curve.calm_rounds < 2 || curve.pace_error > curve.plateau_error)
-               ? calm
-               : full;
+    const double plateau_error = curve.plateau_error * (curve.plateau_rounds > 1 ? 1 : 2);
+    return curve.calm_rounds < 2 || curve.pace_error > plateau_error ? calm : full;
   }
 
   // Long enough for the samples that are lacking, if a round may be.
