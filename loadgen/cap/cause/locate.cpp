@@ -110,7 +110,7 @@ class Locator {
                            (!pool_fits && hop.new_threads >= std::max(cap_.least - others, 2));
     const int most = *verdict_->cap + (verdict_->estimate ? *verdict_->cap / kSpareEvery : 0);
     const bool users_account_for_them =
-        hop.threads_woken <= most + 1 || std::abs(hop.new_threads - *verdict_->cap) <= 1;
+        hop.threads_woken <= most + 1 || (!pool_fits && std::abs(hop.new_threads - *verdict_->cap) <= 1);
     return exhausted && !wedged() && hop.threads_used >= cap_.least && hop.threads_used < hop.arrivals &&
            (hop.threads_used <= most + others || (control_stuck() && users_account_for_them));
   }
