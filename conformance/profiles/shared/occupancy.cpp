@@ -94,13 +94,11 @@ void Occupancy::play_move(const json::object& move) {
   const auto holding = holders();
   if (move.contains("arrive")) {
     arrive(move, count_at(move, "arrive"));
-  } else if (present_.empty()) {
-    play_own_move(move);
-  } else if (move.contains("release")) {
+  } else if (move.contains("release") && !holding.empty()) {
     release({holding[(count_at(move, "release") - 1) % holding.size()]});
   } else if (move.contains("release_all")) {
     release(holding);
-  } else if (move.contains("depart")) {
+  } else if (move.contains("depart") && !present_.empty()) {
     // From the newest, who are the likeliest to be waiting.
     depart(present_.rbegin()[(count_at(move, "depart") - 1) % std::ssize(present_)], flag_at(move, "reset"));
   } else if (move.contains("probe")) {

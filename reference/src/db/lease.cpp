@@ -8,10 +8,7 @@ Lease::Lease(Slots& slots, Rider* rider) : slots_(slots), grant_(slots.acquire(r
   Requester* requester = Requester::current();
   if (grant_.slot != nullptr) {
     try {
-      // Offloaded work may have done its waiting for a thread.
-      const bool waited_long = grant_.waited >= Requester::kFirstLook ||
-                               (grant_.handed_over && Thread::current().works_for != nullptr);
-      if (requester != nullptr && waited_long && Thread::current().shields == 0) requester->throw_if_gone();
+      if (requester != nullptr) require_still_wanted(*requester);
       connect();
     } catch (...) {
       slots.release(*grant_.slot);
@@ -19,6 +16,21 @@ Lease::Lease(Slots& slots, Rider* rider) : slots_(slots), grant_(slots.acquire(r
     }
   }
   if (requester != nullptr) requester->note_served(grant_.at);
+}
+
+// In arrival order, most who give up are found out only here, as their turn comes.
+void Lease::require_still_wanted(Requester& requester) {
+  const Thread& self = Thread::current();
+  // Offloaded work may have done its waiting for a thread.
+  const bool waited_long =
+      grant_.waited >= Requester::kFirstLook || (grant_.handed_over && self.works_for != nullptr);
+  if (!waited_long || self.shields > 0) return;
+  try {
+    requester.throw_if_gone();
+  } catch (...) {
+    slots_.note_gave_up(grant_.waited);
+    throw;
+  }
 }
 
 void Lease::connect() {

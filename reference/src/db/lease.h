@@ -4,6 +4,8 @@
 
 namespace eleventh::detail {
 
+class Requester;
+
 // A slot with a live connection, for a scope.
 class Lease {
  public:
@@ -19,6 +21,7 @@ class Lease {
   std::vector<Rider*> gather_convoy(Rider& leader);
 
  private:
+  void require_still_wanted(Requester& requester);
   void connect();
 
   Slots& slots_;

@@ -135,6 +135,11 @@ void Slots::release(Slot& slot) {
   }
 }
 
+void Slots::note_gave_up(Duration waited) {
+  const std::lock_guard lock(mutex_);
+  waiters_.note_abandoned(waited);
+}
+
 void Slots::fail_timeout(std::unique_lock<SpinLock>& lock) {
   ++timeouts_;
   const std::string message = fmt::format("no database connection came free within {:g} s: all {} are in use",

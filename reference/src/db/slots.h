@@ -37,6 +37,8 @@ class Slots {
   // Parks; a cancellation point.
   Grant acquire(Rider* rider);
   void release(Slot& slot);
+  // Of one that had left by the time it got its slot.
+  void note_gave_up(Duration waited);
   // `leader` and the waiters next in line that have its statement; empty if there are none.
   std::vector<Rider*> board(Rider& leader);
 

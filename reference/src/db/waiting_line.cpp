@@ -49,6 +49,11 @@ bool WaitingLine::wait(std::unique_lock<SpinLock>& lock, Waiter& waiter, Deadlin
   return true;
 }
 
+void WaitingLine::note_abandoned(Duration waited) {
+  ++abandoned_;
+  order_.note_gave_up(waited, Clock::now());
+}
+
 void WaitingLine::give_up(Waiter& waiter) {
   list_of(waiter).erase(list_of(waiter).iterator_to(waiter));
   const Deadline now = Clock::now();

@@ -31,6 +31,7 @@ class WaitingLine {
   Waiter* next(Deadline now);
   void wake(Waiter& waiter);
   void wake_all();
+  void note_abandoned(Duration waited);
 
   size_t size() const { return under_way_.size() + waiters_.size(); }
   uint64_t abandoned() const { return abandoned_; }
