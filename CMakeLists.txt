@@ -13,7 +13,7 @@ include(cmake/Targets.cmake)
 include(cmake/Dependencies.cmake)
 
 if(ELEVENTH_PROGRAMS)
-  add_subdirectory(fixtures/launch)
+  add_subdirectory(support)
 endif()
 
 # The library.
@@ -26,16 +26,13 @@ if(ELEVENTH_PROGRAMS)
   # The conformance suite.
   add_subdirectory(conformance)
 
-  # What they are run against.
-  add_subdirectory(fixtures/adapter)
-  add_subdirectory(fixtures/reference)
-  if(ELEVENTH_TESTS)
-    add_subdirectory(fixtures/demo)
-    add_subdirectory(fixtures/mutants)
-  endif()
+  # eleventh-reference.
+  add_subdirectory(reference/adapter)
+  add_subdirectory(reference/program)
 
-  # Benchmarks.
   if(ELEVENTH_TESTS)
+    add_subdirectory(demo)
+    add_subdirectory(fixtures/subjects/mutants)
     add_subdirectory(bench)
   endif()
 endif()

@@ -10,9 +10,9 @@ function(eleventh_benchmark name)
 endfunction()
 
 eleventh_benchmark(caps_benchmark SOURCES caps/caps.cpp caps/limits.cpp
-                   LIBRARIES eleventh::jobs eleventh_launch benchmark::benchmark_main)
+                   LIBRARIES eleventh::jobs eleventh_support benchmark::benchmark_main)
 eleventh_benchmark(queue_benchmark SOURCES jobs/queue.cpp
-                   LIBRARIES eleventh::jobs eleventh_launch benchmark::benchmark_main)
+                   LIBRARIES eleventh::jobs eleventh_support benchmark::benchmark_main)
 eleventh_benchmark(threads_benchmark SOURCES threads/switching.cpp
                    LIBRARIES eleventh::threads benchmark::benchmark_main)
 eleventh_benchmark(parked_threads SOURCES threads/parked.cpp LIBRARIES eleventh::threads)

@@ -34,7 +34,7 @@ add_library(eleventh_conformance STATIC
             ${base} ${subject} ${engine} ${lifecycle} ${profiles} profiles/catalog.cpp ${campaign} ${report})
 eleventh_target(eleventh_conformance)
 target_link_libraries(eleventh_conformance
-  PUBLIC Boost::json fmt::fmt eleventh_launch
+  PUBLIC Boost::json fmt::fmt eleventh_support
   PRIVATE Boost::url PostgreSQL::PostgreSQL eleventh_httplib rapidcheck)
 
 add_executable(eleventh-conformance ${cli})

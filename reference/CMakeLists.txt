@@ -65,7 +65,7 @@ if(ELEVENTH_PROGRAMS)
   # The apps that it loads may call any of the runtime.
   set_target_properties(eleventh-dev PROPERTIES ENABLE_EXPORTS ON LINK_LIBRARY_OVERRIDE
     "WHOLE_ARCHIVE,eleventh_service,eleventh_jobs,eleventh_db,eleventh_http,eleventh_lifecycle,eleventh_threads")
-  target_link_libraries(eleventh-dev PRIVATE eleventh::runtime eleventh_launch)
+  target_link_libraries(eleventh-dev PRIVATE eleventh::runtime eleventh_support)
   install(TARGETS eleventh-dev)
 endif()
 

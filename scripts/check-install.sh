@@ -52,7 +52,7 @@ cmake --install build --prefix "$scratch/my prefix" >/dev/null
 dpkg-deb --extract build/eleventh_*.deb "$scratch/my package"
 git clone --quiet --bare . "$scratch/my clone.git"
 mkdir "$scratch/my service"
-cp fixtures/consumer/* "$scratch/my service"
+cp reference/tests/consumer/* "$scratch/my service"
 [ "$(id -u)" != 0 ] || chown -R nobody "$scratch"
 
 echo "== cmake --install"

@@ -5,7 +5,7 @@
 #include "eleventh/jobs/queue.h"
 #include "eleventh/jobs/scheduler.h"
 #include "eleventh/threads/thread_manager.h"
-#include "fixtures/launch/postgres.h"
+#include "support/postgres.h"
 
 namespace eleventh::bench {
 namespace {
@@ -33,7 +33,7 @@ void cap_semaphore(benchmark::State& state) {
 BENCHMARK(cap_semaphore)->RangeMultiplier(10)->Range(1, 10'000)->Iterations(1);
 
 void cap_queue(benchmark::State& state) {
-  const launch::ThrowawayPostgres database;
+  const support::ThrowawayPostgres database;
   Pool pool({.url = database.url()});
   ClosedLoop loop(state.range());
   Queue queue(pool, {.thread_count = {{"task", state.range()}}});
@@ -49,7 +49,7 @@ BENCHMARK(cap_queue)->RangeMultiplier(10)->Range(1, 1000)->Iterations(1);
 
 // Each user is a batch that is due again as soon as it has ended.
 void cap_scheduler(benchmark::State& state) {
-  const launch::ThrowawayPostgres database;
+  const support::ThrowawayPostgres database;
   Pool pool({.url = database.url()});
   ClosedLoop loop(state.range());
   Scheduler scheduler(pool, {.execute_threads = static_cast<size_t>(state.range())});

@@ -3,7 +3,7 @@
 
 #include "eleventh/jobs/queue.h"
 #include "eleventh/threads/semaphore.h"
-#include "fixtures/launch/postgres.h"
+#include "support/postgres.h"
 
 namespace eleventh::bench {
 namespace {
@@ -13,7 +13,7 @@ struct Bench {
     queue.handle("job", [this](const Message&) { handled.release(); });
   }
 
-  launch::ThrowawayPostgres database;
+  support::ThrowawayPostgres database;
   Pool pool{{.url = database.url()}};
   Semaphore handled{0};
   Queue queue;

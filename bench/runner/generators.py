@@ -17,7 +17,7 @@ from .lab import Lab
 from .process import Command, Failure, output_of, progress, started
 from .table import Table
 
-FAULTY_SERVICE = pathlib.Path(__file__).resolve().parents[2] / "fixtures/faulty/serve.py"
+FAULTY_SERVICE = pathlib.Path(__file__).resolve().parents[2] / "fixtures/services/faulty/serve.py"
 CONNECTIONS = 128
 STREAMS = 15_000
 STREAMS_PER_CONNECTION = 32

@@ -10,12 +10,12 @@
 #include <thread>
 
 #include "conformance/base/errors.h"
-#include "fixtures/launch/postgres.h"
+#include "support/postgres.h"
 
 namespace eleventh::conformance {
 
 Database::Database(const std::string& url, Timing timing)
-    : throwaway_(url.empty() ? std::make_unique<launch::ThrowawayPostgres>() : nullptr),
+    : throwaway_(url.empty() ? std::make_unique<support::ThrowawayPostgres>() : nullptr),
       url_(throwaway_ ? throwaway_->url() : url),
       schema_(fmt::format("eleventh_{:08x}", std::random_device()())),
       timing_(timing),

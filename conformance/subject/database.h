@@ -8,7 +8,7 @@
 
 struct pg_conn;
 
-namespace eleventh::launch {
+namespace eleventh::support {
 class ThrowawayPostgres;
 }
 
@@ -46,7 +46,7 @@ class Database {
   void terminate(const std::string& application_name, const std::string& condition = "true");
 
  private:
-  std::unique_ptr<launch::ThrowawayPostgres> throwaway_;
+  std::unique_ptr<support::ThrowawayPostgres> throwaway_;
   std::string url_;
   std::string schema_;
   Timing timing_;

@@ -10,7 +10,7 @@
 #include "conformance/base/errors.h"
 #include "conformance/base/interrupt.h"
 #include "conformance/base/text.h"
-#include "fixtures/launch/process.h"
+#include "support/process.h"
 
 namespace eleventh::conformance {
 
@@ -20,7 +20,7 @@ Subject::~Subject() = default;
 
 void Subject::start(const std::vector<std::string>& command) {
   try {
-    process_ = std::make_unique<launch::Process>(command);
+    process_ = std::make_unique<support::Process>(command);
   } catch (const std::system_error& error) {
     throw NoJudgement(error.what());
   }

@@ -8,7 +8,7 @@
 #include "conformance/subject/control.h"
 #include "conformance/subject/messages.h"
 
-namespace eleventh::launch {
+namespace eleventh::support {
 class Process;
 }
 
@@ -45,7 +45,7 @@ class Subject {
  private:
   Timing timing_;
   Duration answer_limit_;
-  std::unique_ptr<launch::Process> process_;
+  std::unique_ptr<support::Process> process_;
   std::string last_output_;
   Address address_;
   Hello hello_;

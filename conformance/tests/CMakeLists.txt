@@ -6,7 +6,7 @@ else()
   set(subject "${PROJECT_BINARY_DIR}/bin/eleventh-reference" adapter)
 endif()
 
-set(prove "${PROJECT_SOURCE_DIR}/fixtures/mutants/prove.py")
+set(prove "${PROJECT_SOURCE_DIR}/fixtures/subjects/mutants/prove.py")
 configure_file(discover.cmake.in discover.cmake @ONLY)
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${CMAKE_CURRENT_BINARY_DIR}/discover.cmake")
 
@@ -21,9 +21,9 @@ endforeach()
 
 set(judge eleventh-conformance --strict --seed 1 --cases 400)
 add_test(NAME conformance.python COMMAND ${judge} --time-scale 0.5
-         -- "${ELEVENTH_PYTHON}" "${PROJECT_SOURCE_DIR}/fixtures/python/main.py" adapter)
+         -- "${ELEVENTH_PYTHON}" "${PROJECT_SOURCE_DIR}/fixtures/subjects/python/main.py" adapter)
 add_test(NAME conformance.flask COMMAND ${judge} --time-scale 0.4
-         --known-failures "${PROJECT_SOURCE_DIR}/fixtures/flask/known-failures.txt"
-         -- "${ELEVENTH_PYTHON}" "${PROJECT_SOURCE_DIR}/fixtures/flask/flask_adapter.py")
+         --known-failures "${PROJECT_SOURCE_DIR}/fixtures/subjects/flask/known-failures.txt"
+         -- "${ELEVENTH_PYTHON}" "${PROJECT_SOURCE_DIR}/fixtures/subjects/flask/flask_adapter.py")
 add_test(NAME conformance.platform-threads COMMAND ${judge} --rule core,executors
          -- $<TARGET_FILE:eleventh-reference> adapter --threads platform)

@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).resolve().parents[2] / "fixtures" / "python"))
+sys.path.append(str(Path(__file__).resolve().parents[2] / "fixtures/subjects/python"))
 from adapter.core import Adapter  # noqa: E402
 
 HOSTILE = "<script>alert(1)</script>]]>\x1b[31m postgresql://ada:hunter2@db/x"

@@ -11,12 +11,12 @@ BIN = Path(sys.argv.pop(1)).resolve()
 ROOT = Path(__file__).resolve().parents[2]
 SUITE = str(BIN / "eleventh-conformance")
 REFERENCE = [str(BIN / "eleventh-reference"), "adapter"]
-PYTHON = [sys.executable, str(ROOT / "fixtures/python/main.py"), "adapter"]
+PYTHON = [sys.executable, str(ROOT / "fixtures/subjects/python/main.py"), "adapter"]
 QUICK = ["--seed", "1", "--cases", "300"]
 
 
 def mutant(name):
-    return [sys.executable, str(ROOT / "fixtures/mutants/mutant.py"), name]
+    return [sys.executable, str(ROOT / "fixtures/subjects/mutants/mutant.py"), name]
 
 
 class InScratchFolder(unittest.TestCase):

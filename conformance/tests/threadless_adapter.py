@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).resolve().parents[2] / "fixtures" / "python"))
+sys.path.append(str(Path(__file__).resolve().parents[2] / "fixtures/subjects/python"))
 from adapter.core import App  # noqa: E402
 from adapter.full import run_adapter  # noqa: E402
 

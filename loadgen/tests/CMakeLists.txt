@@ -1,6 +1,6 @@
 eleventh_test(loadgen_unit_test WHOLE
   SOURCES histogram_test.cpp network_client_test.cpp parsers_test.cpp request_test.cpp
-  LIBRARIES eleventh_loadgen eleventh_launch)
+  LIBRARIES eleventh_loadgen eleventh_support)
 
 eleventh_program(httplib_server FOLDER tests SOURCES httplib_server.cpp LIBRARIES eleventh_httplib)
 target_compile_options(httplib_server PRIVATE -O0)

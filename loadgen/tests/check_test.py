@@ -59,7 +59,7 @@ def test_the_deadline_gives_no_pass():
 
 
 def test_a_crash_is_no_leak():
-    serve = (sys.executable, "-B", ROOT / "fixtures/faulty/serve.py")
+    serve = (sys.executable, "-B", ROOT / "fixtures/services/faulty/serve.py")
     with started(*serve) as process:
         url = process.stdout.readline().split()[-1]
         # The control route is asked once somebody is kept out, and ends the service.

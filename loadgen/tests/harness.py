@@ -40,7 +40,7 @@ def serving(*command):
 
 
 def faulty(*options):
-    return serving(sys.executable, "-B", ROOT / "fixtures/faulty/serve.py", *options)
+    return serving(sys.executable, "-B", ROOT / "fixtures/services/faulty/serve.py", *options)
 
 
 @contextlib.contextmanager

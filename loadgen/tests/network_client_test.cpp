@@ -8,7 +8,7 @@
 #include <array>
 #include <deque>
 
-#include "fixtures/launch/loopback_port.h"
+#include "support/loopback_port.h"
 
 // The test is the server too: the kernel accepts and buffers while the client runs.
 namespace eleventh::loadgen {
@@ -62,7 +62,7 @@ class NetworkClientTest : public testing::Test {
     ASSERT_EQ(send(peer, bytes.data(), bytes.size(), MSG_NOSIGNAL), static_cast<ssize_t>(bytes.size()));
   }
 
-  launch::LoopbackPort port_;
+  support::LoopbackPort port_;
   std::optional<NetworkClient> client_;
   std::deque<Observation> unread_;
   Observation latest_;

@@ -77,7 +77,7 @@ def test_slow_readers_of_a_file_from_nginx():
 
 def test_the_python_implementation():
     with serving(POSTGRES) as database:
-        with serving(sys.executable, "-B", ROOT / "fixtures/python/main.py", "serve", "--port", 0,
+        with serving(sys.executable, "-B", ROOT / "fixtures/subjects/python/main.py", "serve", "--port", 0,
                      "--database", database, "--pool-size", 6) as url:
             found = stall(url + "/events", "--control", "/health", "--database", database, "--patience", "1s")
             expect(found, verdict="stall", cap=6, recovers=True, scope="resource")

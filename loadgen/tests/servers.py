@@ -10,7 +10,7 @@ import time
 
 from harness import ROOT, expect, report, reserved_port, scratch, serving, started
 
-PROTOCOLS = ROOT / "fixtures/protocols"
+PROTOCOLS = ROOT / "fixtures/services/protocols"
 DJANGO_LOGIN = ("--scenario", "form-login", "--set", "username=ada", "--set", "password=p&ss wörd")
 
 NGINX = """

@@ -35,13 +35,13 @@ bool is_ip_address(const std::string& host) {
 
 class AsioStream final : public ByteStream, public std::enable_shared_from_this<AsioStream> {
  public:
+  using Connected = std::function<void(const std::optional<Fault>&)>;
+
   AsioStream(Server& server, const DialOptions& options)
       : server_(&server), options_(options), socket_(*server.context) {}
 
-  void connect(std::function<void(const std::optional<Fault>&)> done) override {
-    on_connect_ = std::move(done);
-    dial(0);
-  }
+  // `done` travels with the operations: kept here, it would keep its owner and this stream alive in a ring.
+  void connect(Connected done) override { dial(0, done); }
 
   [[nodiscard]] std::uint16_t local_port() const override {
     error_code closed;
@@ -106,15 +106,15 @@ class AsioStream final : public ByteStream, public std::enable_shared_from_this<
     }
   }
 
-  void dial(unsigned attempt) {
+  void dial(unsigned attempt, const Connected& done) {
     open_socket();
     const auto self = shared_from_this();
-    socket_.async_connect(server_->endpoint, [self, attempt, start = Clock::now()](error_code error) {
+    socket_.async_connect(server_->endpoint, [self, attempt, done, start = Clock::now()](error_code error) {
       self->redial_timer_.reset();
       if (!self->closed_ && !self->socket_.is_open()) {
-        self->dial(attempt + 1);
+        self->dial(attempt + 1, done);
       } else {
-        self->on_dialed(error, Clock::now() - start);
+        self->on_dialed(error, Clock::now() - start, done);
       }
     });
     if (options_.redial && server_->quickest_connect) {
@@ -139,20 +139,20 @@ class AsioStream final : public ByteStream, public std::enable_shared_from_this<
     return (overdue + spread) * (1U << std::min(attempt, kMostDoublings));
   }
 
-  void on_dialed(const error_code& error, Duration took) {
+  void on_dialed(const error_code& error, Duration took, const Connected& done) {
     if (error || closed_) {
-      finish_connect(Fault{Failure::kConnect, fault_of(error).reason});
+      done(Fault{Failure::kConnect, fault_of(error).reason});
       return;
     }
     server_->quickest_connect = std::min(server_->quickest_connect.value_or(took), took);
     if (server_->tls) {
-      shake_hands();
+      shake_hands(done);
     } else {
-      finish_connect(std::nullopt);
+      done(std::nullopt);
     }
   }
 
-  void shake_hands() {
+  void shake_hands(const Connected& done) {
     tls_ = std::make_unique<asio::ssl::stream<TcpSocket&>>(socket_, *server_->tls);
     SSL* ssl = tls_->native_handle();
     if (!is_ip_address(server_->host)) {
@@ -160,9 +160,9 @@ class AsioStream final : public ByteStream, public std::enable_shared_from_this<
     }
     const std::string_view protocol = options_.http2 ? "\x02h2" : "\x08http/1.1";
     SSL_set_alpn_protos(ssl, reinterpret_cast<const unsigned char*>(protocol.data()), protocol.size());
-    tls_->async_handshake(asio::ssl::stream_base::client, [self = shared_from_this()](error_code error) {
-      self->finish_connect(self->handshake_fault(error));
-    });
+    tls_->async_handshake(
+        asio::ssl::stream_base::client,
+        [self = shared_from_this(), done](error_code error) { done(self->handshake_fault(error)); });
   }
 
   [[nodiscard]] std::optional<Fault> handshake_fault(const error_code& error) const {
@@ -188,15 +188,12 @@ class AsioStream final : public ByteStream, public std::enable_shared_from_this<
                                    : fault_of(error);
   }
 
-  void finish_connect(const std::optional<Fault>& fault) { std::exchange(on_connect_, nullptr)(fault); }
-
   Server* server_;
   DialOptions options_;
   bool closed_ = false;
   TcpSocket socket_;
   std::unique_ptr<asio::ssl::stream<TcpSocket&>> tls_;
   std::unique_ptr<asio::steady_timer> redial_timer_;
-  std::function<void(const std::optional<Fault>&)> on_connect_;
 };
 
 }  // namespace

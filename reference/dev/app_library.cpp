@@ -9,7 +9,7 @@
 #include <iostream>
 
 #include "eleventh/threads/this_thread.h"
-#include "fixtures/launch/process.h"
+#include "support/process.h"
 
 namespace eleventh::dev {
 namespace {
@@ -43,7 +43,7 @@ ServiceBuilder AppLibrary::load() {
   const std::string copy_path = "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(copy);
   std::ofstream(copy_path, std::ios::binary) << file.rdbuf();
   // A file that is cut short, or a static initialiser that crashes, takes its process down.
-  const launch::Finished trial = launch::run({"/proc/self/exe", kTrialFlag, copy_path}, 30s);
+  const support::Finished trial = support::run({"/proc/self/exe", kTrialFlag, copy_path}, 30s);
   if (trial.status != 0) {
     close(copy);
     throw std::runtime_error("cannot load " + path_.string() + ": " +

@@ -1,7 +1,7 @@
 # Each part's tests link that part alone, which also proves that it needs no later one.
 function(eleventh_part_test part)
   file(GLOB sources CONFIGURE_DEPENDS "${part}/*_test.cpp")
-  eleventh_test(${part}_test SOURCES ${sources} LIBRARIES eleventh::${part} eleventh_launch ${ARGN})
+  eleventh_test(${part}_test SOURCES ${sources} LIBRARIES eleventh::${part} eleventh_support ${ARGN})
 endfunction()
 
 eleventh_part_test(threads LABEL concurrent)

@@ -6,7 +6,7 @@
 
 #include "conformance/profiles/properties.h"
 #include "conformance/profiles/shared/pool_fixture.h"
-#include "fixtures/launch/faulty_link.h"
+#include "support/faulty_link.h"
 
 namespace eleventh::conformance::pool {
 namespace {
@@ -47,9 +47,9 @@ void run_timeout(const Case& input, Trial& trial) {
 
 // Puts a link that can fail between the subject and the database. Passes the case over if the database is not
 // on loopback, or the subject cannot use the link, as from inside a container.
-std::unique_ptr<launch::FaultyLink> go_through_link(PoolFixture& fixture, Trial& trial) {
+std::unique_ptr<support::FaultyLink> go_through_link(PoolFixture& fixture, Trial& trial) {
   Trial::assume(fixture.database.on_loopback());
-  auto link = std::make_unique<launch::FaultyLink>(fixture.database.port());
+  auto link = std::make_unique<support::FaultyLink>(fixture.database.port());
   fixture.url = fixture.database.url_via(link->port());
   Deployment deployment(
       trial, app_of({route("try", {ask_pid()})}, fixture.settings(1, trial.timing().scaled(1000))));
@@ -176,7 +176,7 @@ void run_failed_begin(const Case& input, Trial& trial) {
   PoolFixture fixture(trial);
   const auto link = go_through_link(fixture, trial);
   Deployment deployment(trial, app_of({holder_route()}, fixture.settings(size)));
-  link->fail_after("BEGIN", launch::FaultyLink::Fault::cut);
+  link->fail_after("BEGIN", support::FaultyLink::Fault::cut);
   deployment.get("u1", "holder");
   deployment.open("u1", "hold");
   Trial::assume(deployment.await("u1", "end") != nullptr && deployment.find("u1", "waiting") == nullptr);

@@ -1,7 +1,7 @@
 #include "eleventh/threads/task_group.h"
-#include "fixtures/launch/faulty_link.h"
 #include "reference/src/db/speed_record.h"
 #include "reference/tests/db/database.h"
+#include "support/faulty_link.h"
 
 namespace eleventh {
 namespace {
@@ -47,7 +47,7 @@ class Convoys : public Database {
   }
 
   std::string sql_ = "select 100 / $1::int, now(), * from notes";
-  launch::FaultyLink link_{postgres().port()};
+  support::FaultyLink link_{postgres().port()};
   Pool pool_{{.url = postgres().url_via(link_.port()),
               .size = 1,
               .application_name = "subject",
@@ -76,7 +76,7 @@ TEST_F(Convoys, AChangedTableFailsNoRider) {
 TEST_F(Convoys, ALostConnectionFailsThoseAboardAndNobodyElse) {
   EXPECT_TRUE(eventually([&] {
     std::vector<Outcome<Row>> outcomes =
-        queue_up([&] { link_.fail_after("eleventh_", launch::FaultyLink::Fault::cut); });
+        queue_up([&] { link_.fail_after("eleventh_", support::FaultyLink::Fault::cut); });
     EXPECT_TRUE(outcomes.back().ok());
     EXPECT_THROW(outcomes.front().get(), DatabaseUnavailable);
     return !outcomes[1].ok();

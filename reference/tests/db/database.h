@@ -2,16 +2,16 @@
 
 #include "eleventh/db/pool.h"
 #include "eleventh/lifecycle/metrics.h"
-#include "fixtures/launch/postgres.h"
 #include "reference/tests/support.h"
+#include "support/postgres.h"
 
 namespace eleventh {
 
 // An empty table `notes` in a PostgreSQL that the tests share, and a second pool from which to watch it.
 class Database : public testing::Test {
  protected:
-  static launch::ThrowawayPostgres& postgres() {
-    static launch::ThrowawayPostgres instance;
+  static support::ThrowawayPostgres& postgres() {
+    static support::ThrowawayPostgres instance;
     return instance;
   }
 

@@ -1,13 +1,13 @@
 // The database, or the way to it, fails.
 
 #include "eleventh/threads/task_group.h"
-#include "fixtures/launch/faulty_link.h"
 #include "reference/tests/db/database.h"
+#include "support/faulty_link.h"
 
 namespace eleventh {
 namespace {
 
-using Fault = launch::FaultyLink::Fault;
+using Fault = support::FaultyLink::Fault;
 
 class Faults : public Database {
  protected:
@@ -54,7 +54,7 @@ class Faults : public Database {
     terminate_backends();
   }
 
-  launch::FaultyLink link_{postgres().port()};
+  support::FaultyLink link_{postgres().port()};
   Pool pool_{through_link()};
 };
 

@@ -1,9 +1,9 @@
 // Debian's PgBouncer and stunnel, in front of a throwaway PostgreSQL.
 #pragma once
 
-#include "fixtures/launch/postgres.h"
-#include "fixtures/launch/unprivileged.h"
 #include "reference/tests/support.h"
+#include "support/postgres.h"
+#include "support/unprivileged.h"
 
 namespace eleventh {
 
@@ -18,17 +18,17 @@ class Proxy {
       throw std::runtime_error("the proxy did not start:\n" + process_->error_output());
   }
 
-  launch::ScratchFolder folder_;
+  support::ScratchFolder folder_;
 
  private:
-  launch::LoopbackPort port_;
-  std::optional<launch::Process> process_;
+  support::LoopbackPort port_;
+  std::optional<support::Process> process_;
 };
 
 // In transaction mode.
 class PgBouncer : public Proxy {
  public:
-  PgBouncer(const launch::ThrowawayPostgres& database, int server_connections) {
+  PgBouncer(const support::ThrowawayPostgres& database, int server_connections) {
     const std::string users = folder_.write("users", R"("postgres" ")" + database.password() + "\"\n");
     const std::string settings = folder_.write(
         "pgbouncer.ini",
@@ -37,18 +37,18 @@ class PgBouncer : public Proxy {
             "server_round_robin = 1\nauth_type = scram-sha-256\nauth_file = " +
             users + "\nlisten_port = " + std::to_string(port()) +
             "\ndefault_pool_size = " + std::to_string(server_connections) + "\n");
-    for (const std::string& path : {folder_.path().string(), users, settings}) launch::hand_over(path);
-    start(launch::unprivileged({"/usr/sbin/pgbouncer", settings}), "process up");
+    for (const std::string& path : {folder_.path().string(), users, settings}) support::hand_over(path);
+    start(support::unprivileged({"/usr/sbin/pgbouncer", settings}), "process up");
   }
 };
 
 // Its TLS records are twice the size of PostgreSQL's own.
 class Stunnel : public Proxy {
  public:
-  explicit Stunnel(const launch::ThrowawayPostgres& database) {
+  explicit Stunnel(const support::ThrowawayPostgres& database) {
     const std::string key = folder_.path() / "key.pem";
-    launch::run({"openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=localhost",
-                 "-keyout", key, "-out", key + ".crt"});
+    support::run({"openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=localhost",
+                  "-keyout", key, "-out", key + ".crt"});
     const std::string settings =
         folder_.write("stunnel.conf",
                       "foreground = yes\nsyslog = no\ndebug = 6\n[postgres]\nprotocol = pgsql\nkey = " + key +

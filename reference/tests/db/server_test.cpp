@@ -7,7 +7,7 @@
 namespace eleventh {
 namespace {
 
-using launch::ThrowawayPostgres;
+using support::ThrowawayPostgres;
 using Servers = Database;
 
 int backend_of(Pool& pool) { return pool.query("select pg_backend_pid()").one().get<int>(0); }

@@ -6,9 +6,9 @@
 
 #include "eleventh/threads/task_group.h"
 #include "eleventh/threads/tcp_socket.h"
-#include "fixtures/launch/process.h"
-#include "fixtures/launch/scratch_folder.h"
 #include "reference/tests/http/wire.h"
+#include "support/process.h"
+#include "support/scratch_folder.h"
 
 namespace eleventh {
 namespace {
@@ -75,11 +75,11 @@ TEST_F(Clients, KeepConnectionsAliveAndSurviveAServerThatClosesThem) {
 }
 
 TEST_F(Clients, VerifyTheCertificateAndItsName) {
-  const launch::ScratchFolder folder;
+  const support::ScratchFolder folder;
   const std::string certificate = folder.path() / "cert.pem";
   const std::string key = folder.path() / "key.pem";
-  ASSERT_EQ(launch::run({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
-                         "-nodes", "-subj", "/CN=localhost", "-keyout", key, "-out", certificate})
+  ASSERT_EQ(support::run({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+                          "-nodes", "-subj", "/CN=localhost", "-keyout", key, "-out", certificate})
                 .status,
             0);
   httplib::SSLServer server(certificate.c_str(), key.c_str());

@@ -1,8 +1,8 @@
 #include "eleventh/http/websocket.h"
 
 #include "eleventh/threads/task_group.h"
-#include "fixtures/launch/process.h"
 #include "reference/tests/http/wire.h"
+#include "support/process.h"
 
 namespace eleventh {
 namespace {
@@ -44,8 +44,8 @@ class WebSockets : public Served {
   }
 
   void run_client(const char* scenario) {
-    const launch::Finished client =
-        launch::run({PYTHON, TESTS_FOLDER "/http/websocket_client.py", scenario, std::to_string(port())});
+    const support::Finished client =
+        support::run({PYTHON, TESTS_FOLDER "/http/websocket_client.py", scenario, std::to_string(port())});
     EXPECT_EQ(client.status, 0) << client.error_output;
   }
 

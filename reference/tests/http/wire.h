@@ -11,8 +11,8 @@
 #include <string>
 
 #include "eleventh/http/server.h"
-#include "fixtures/launch/process.h"
 #include "reference/tests/support.h"
+#include "support/process.h"
 
 namespace eleventh {
 
@@ -117,7 +117,7 @@ class Wire {
 };
 
 // From a program's "listening on" line.
-inline uint16_t announced_port(launch::Process& process) {
+inline uint16_t announced_port(support::Process& process) {
   const std::optional<std::string> line = process.read_line(kPatience);
   if (!line) throw std::runtime_error("no announcement: " + process.error_output());
   return static_cast<uint16_t>(std::stoi(line->substr(line->rfind(':') + 1)));

@@ -2,14 +2,14 @@
 #include <csignal>
 #include <set>
 
-#include "fixtures/launch/faulty_link.h"
 #include "reference/tests/jobs/jobs_fixture.h"
+#include "support/faulty_link.h"
 
 namespace eleventh {
 namespace {
 
-using launch::FaultyLink;
-using launch::Process;
+using support::FaultyLink;
+using support::Process;
 using ProcessesTest = JobsTest;
 
 // Stops both with SIGTERM, and returns what they have printed since the last read.

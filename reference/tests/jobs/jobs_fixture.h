@@ -7,8 +7,8 @@
 #include "eleventh/jobs/queue.h"
 #include "eleventh/jobs/scheduler.h"
 #include "eleventh/lifecycle/context.h"
-#include "fixtures/launch/postgres.h"
 #include "reference/tests/support.h"
+#include "support/postgres.h"
 
 namespace eleventh {
 
@@ -55,13 +55,13 @@ class JobsTest : public testing::Test {
   }
   ~JobsTest() override { set_log_sink(nullptr); }
 
-  static launch::ThrowawayPostgres& database() {
-    static launch::ThrowawayPostgres shared;
+  static support::ThrowawayPostgres& database() {
+    static support::ThrowawayPostgres shared;
     return shared;
   }
 
-  std::unique_ptr<launch::Process> start_process(const std::string& mode) {
-    return std::make_unique<launch::Process>(std::vector<std::string>{JOBS_PROCESS, database().url(), mode});
+  std::unique_ptr<support::Process> start_process(const std::string& mode) {
+    return std::make_unique<support::Process>(std::vector<std::string>{JOBS_PROCESS, database().url(), mode});
   }
 
   bool logged(std::string_view text) const {

@@ -1,7 +1,7 @@
 // Input far past each limit, sent to a process that has too little memory to hold it.
 
-#include "fixtures/launch/scratch_folder.h"
 #include "reference/tests/http/wire.h"
+#include "support/scratch_folder.h"
 
 namespace eleventh {
 namespace {
@@ -28,7 +28,7 @@ class Limits : public testing::Test {
     return Wire(port_).request("GET /fetch/" + std::to_string(port_) + "/" + route).reply();
   }
 
-  launch::Process service_{capped_service("--server.port=0")};
+  support::Process service_{capped_service("--server.port=0")};
   uint16_t port_ = announced_port(service_);
 };
 
@@ -63,10 +63,10 @@ TEST_F(Limits, TheClientRefusesAnEndlessBodyAndALongHead) {
 }
 
 TEST(SettingsLimit, AHugeFileIsRefusedUnread) {
-  const launch::ScratchFolder folder;
+  const support::ScratchFolder folder;
   const std::string path = folder.write("huge.toml", "");
   std::filesystem::resize_file(path, 1UL << 30);
-  const launch::Finished finished = launch::run(capped_service("--config=" + path));
+  const support::Finished finished = support::run(capped_service("--config=" + path));
   EXPECT_EQ(finished.status, 2);
   EXPECT_THAT(finished.error_output, HasSubstr("larger than 1 MiB"));
 }

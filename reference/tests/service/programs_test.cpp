@@ -3,15 +3,15 @@
 #include <csignal>
 
 #include "eleventh/db/pool.h"
-#include "fixtures/launch/postgres.h"
 #include "reference/tests/http/wire.h"
+#include "support/postgres.h"
 
 namespace eleventh {
 namespace {
 
 TEST(ExportsExample, LogsInValidatesEnqueuesStreamsAndSweeps) {
-  const launch::ThrowawayPostgres postgres;
-  launch::Process service(
+  const support::ThrowawayPostgres postgres;
+  support::Process service(
       {EXPORTS_PROGRAM, "--server.port=0", "--app.admin_token=secret", "--app.sweep_interval=100ms"},
       {{"ELEVENTH_DB_URL=" + postgres.url()}});
   const uint16_t port = announced_port(service);
@@ -41,7 +41,7 @@ TEST(ExportsExample, LogsInValidatesEnqueuesStreamsAndSweeps) {
 
 TEST(DevRunner, SwapsTheAppWhenItIsRebuiltAndKeepsItIfTheNewOneWillNotLoad) {
   namespace fs = std::filesystem;
-  const launch::ScratchFolder folder;
+  const support::ScratchFolder folder;
   const fs::path library = folder.path() / "my app.so";
   const auto rebuild = [&](const char* from, double part) {
     const fs::path next = folder.path() / "next";
@@ -50,7 +50,7 @@ TEST(DevRunner, SwapsTheAppWhenItIsRebuiltAndKeepsItIfTheNewOneWillNotLoad) {
     fs::rename(next, library);
   };
   rebuild(APP_ONE, 1);
-  launch::Process runner({DEV_PROGRAM, library, "--server.port", "0"});
+  support::Process runner({DEV_PROGRAM, library, "--server.port", "0"});
   Wire wire(announced_port(runner));
   EXPECT_EQ(wire.request("GET /").reply().body, "one");
 
@@ -68,7 +68,7 @@ TEST(DevRunner, SwapsTheAppWhenItIsRebuiltAndKeepsItIfTheNewOneWillNotLoad) {
 }
 
 TEST(DevRunner, NamesAThreadThatWasLeftRunningAndStillExits) {
-  launch::Process runner({DEV_PROGRAM, APP_ONE, "--server.port=0", "--app.leak=yes"});
+  support::Process runner({DEV_PROGRAM, APP_ONE, "--server.port=0", "--app.leak=yes"});
   announced_port(runner);
   EXPECT_EQ(runner.stop(kPatience), 0);
   EXPECT_THAT(runner.error_output(), HasSubstr("left 'forgotten' running"));

@@ -1,13 +1,13 @@
 #include "eleventh/service/settings.h"
 
-#include "fixtures/launch/scratch_folder.h"
 #include "reference/tests/support.h"
+#include "support/scratch_folder.h"
 
 namespace eleventh {
 namespace {
 
 Settings load(const std::string& toml, std::vector<const char*> flags = {}) {
-  const launch::ScratchFolder folder;
+  const support::ScratchFolder folder;
   const std::string path = folder.write("my settings.toml", toml);
   flags.insert(flags.begin(), {"program", "--config", path.c_str()});
   return Settings::load(static_cast<int>(flags.size()), flags.data());

@@ -5,9 +5,9 @@
 #include <list>
 
 #include "eleventh/db/pool.h"
-#include "fixtures/launch/faulty_link.h"
-#include "fixtures/launch/postgres.h"
 #include "reference/tests/http/wire.h"
+#include "support/faulty_link.h"
+#include "support/postgres.h"
 
 namespace eleventh {
 namespace {
@@ -33,7 +33,7 @@ class Trouble : public testing::Test {
     return pages * getpagesize() >> 20;
   }
 
-  std::optional<launch::Process> service_;
+  std::optional<support::Process> service_;
   uint16_t port_ = 0;
 };
 
@@ -49,7 +49,7 @@ TEST_F(Trouble, WhatRunsOnAnOrdinaryThreadRunsHereAndItsPagesComeBack) {
 }
 
 TEST_F(Trouble, MemoryComesBackAfterLargeResults) {
-  const launch::ThrowawayPostgres database;
+  const support::ThrowawayPostgres database;
   start({"--db.url=" + database.url()});
   std::list<Wire> users;
   for (int i = 0; i < 5; ++i) {
@@ -82,10 +82,10 @@ TEST_F(Trouble, AStopOutlastsADeadlockAndNamesIt) {
 }
 
 TEST_F(Trouble, AStopOutlastsAFrozenDatabaseAndNamesIt) {
-  const launch::ThrowawayPostgres database;
-  launch::FaultyLink link(database.port());
+  const support::ThrowawayPostgres database;
+  support::FaultyLink link(database.port());
   start({"--db.url=" + database.url_via(link.port())});
-  link.fail_after("commit", launch::FaultyLink::Fault::freeze);
+  link.fail_after("commit", support::FaultyLink::Fault::freeze);
   Wire stuck(port_);
   stuck.request("GET /sql");
   ASSERT_TRUE(logs("began"));
@@ -109,7 +109,7 @@ class Departures : public Trouble {
   }
   size_t notes() { return observer_.query("select from notes").size(); }
 
-  const launch::ThrowawayPostgres database_;
+  const support::ThrowawayPostgres database_;
   Shutdown shutdown_;
   Pool observer_{{.url = database_.url(), .shutdown = &shutdown_}};
   std::optional<Wire> holder_;

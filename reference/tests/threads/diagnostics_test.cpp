@@ -7,9 +7,9 @@
 
 #include "eleventh/threads/semaphore.h"
 #include "eleventh/threads/thread_dump.h"
-#include "fixtures/launch/scratch_folder.h"
 #include "reference/src/threads/stack_pool.h"
 #include "reference/tests/support.h"
+#include "support/scratch_folder.h"
 
 namespace eleventh {
 namespace {
@@ -95,7 +95,7 @@ TEST(StackPool, FreesTheMemoryOfStacksThatStayUnused) {
 }
 
 size_t cpus_with(const std::vector<std::pair<std::string, std::string>>& files) {
-  const launch::ScratchFolder root;
+  const support::ScratchFolder root;
   for (const auto& [name, content] : files) {
     create_directories((root.path() / name).parent_path());
     root.write(name, content);
