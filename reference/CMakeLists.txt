@@ -16,11 +16,11 @@ function(eleventh_part part)
   install(TARGETS eleventh_${part} EXPORT eleventh)
 endfunction()
 
-eleventh_part(threads PUBLIC Threads::Threads PRIVATE Boost::context spdlog::spdlog ${CMAKE_DL_LIBS})
-eleventh_part(lifecycle PUBLIC eleventh::threads)
+eleventh_part(threads PUBLIC Threads::Threads Boost::headers PRIVATE Boost::context spdlog::spdlog ${CMAKE_DL_LIBS})
+find_library(ELEVENTH_CCTZ cctz REQUIRED)  # Times and their zones. Debian ships no CMake package for it.
+eleventh_part(lifecycle PUBLIC eleventh::threads PRIVATE ${ELEVENTH_CCTZ})
 eleventh_part(http PUBLIC eleventh::lifecycle Boost::json PRIVATE Boost::url OpenSSL::SSL)
-eleventh_part(db PUBLIC eleventh::lifecycle PRIVATE PostgreSQL::PostgreSQL OpenSSL::SSL)
-find_library(ELEVENTH_CCTZ cctz REQUIRED)  # Time zones. Debian ships no CMake package for it.
+eleventh_part(db PUBLIC eleventh::lifecycle Boost::json PRIVATE PostgreSQL::PostgreSQL OpenSSL::SSL)
 eleventh_part(jobs PUBLIC eleventh::db PRIVATE ${ELEVENTH_CCTZ})
 eleventh_part(service PUBLIC eleventh::http eleventh::jobs PRIVATE tomlplusplus::tomlplusplus)
 
@@ -70,7 +70,7 @@ if(ELEVENTH_PROGRAMS)
 endif()
 
 if(ELEVENTH_TESTS)
-  foreach(example IN ITEMS hello exports)
+  foreach(example IN ITEMS hello tracker)
     eleventh_program(${example} FOLDER examples SOURCES examples/${example}.cpp LIBRARIES eleventh::runtime)
   endforeach()
   add_subdirectory(tests)

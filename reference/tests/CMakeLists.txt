@@ -4,9 +4,9 @@ function(eleventh_part_test part)
   eleventh_test(${part}_test SOURCES ${sources} LIBRARIES eleventh::${part} eleventh_support ${ARGN})
 endfunction()
 
-eleventh_part_test(threads LABEL concurrent)
+eleventh_part_test(threads OpenSSL::SSL LABEL concurrent)
 eleventh_part_test(lifecycle LABEL concurrent)
-eleventh_part_test(http eleventh_httplib LABEL concurrent)
+eleventh_part_test(http eleventh_httplib rapidcheck LABEL concurrent)
 target_compile_definitions(http_test PRIVATE PYTHON="${ELEVENTH_PYTHON}" TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 eleventh_part_test(db rapidcheck LABEL concurrent WHOLE)
 add_subdirectory(jobs)
@@ -21,7 +21,7 @@ foreach(name IN ITEMS limits_service troubled_service)
   eleventh_program(${name} FOLDER tests SOURCES service/${name}.cpp LIBRARIES eleventh::runtime)
 endforeach()
 eleventh_part_test(service)
-eleventh_runs(service_test EXPORTS_PROGRAM exports LIMITS_SERVICE limits_service TROUBLED_SERVICE troubled_service
+eleventh_runs(service_test TRACKER_PROGRAM tracker LOADGEN_PROGRAM eleventh-loadgen LIMITS_SERVICE limits_service TROUBLED_SERVICE troubled_service
               DEV_PROGRAM eleventh-dev APP_ONE app_one APP_TWO app_two)
 
 include("${PROJECT_SOURCE_DIR}/cmake/DocExamples.cmake")

@@ -1,12 +1,15 @@
-// All of the library but its JSON helpers, which are in eleventh/http/json.h.
+// All of the library but what is slow to compile: eleventh/http/json.h and eleventh/asio.h.
 #pragma once
 
 #include "eleventh/db/lazy.h"
 #include "eleventh/db/pool.h"
 #include "eleventh/http/client.h"
+#include "eleventh/http/cors.h"
 #include "eleventh/http/live_server.h"
 #include "eleventh/http/metrics_route.h"
 #include "eleventh/http/server.h"
+#include "eleventh/http/test_client.h"
+#include "eleventh/http/upload.h"
 #include "eleventh/http/websocket.h"
 #include "eleventh/jobs/queue.h"
 #include "eleventh/jobs/scheduler.h"

@@ -19,14 +19,14 @@ void hand_out(Replies& replies, std::span<Rider* const> riders) {
 
 }  // namespace
 
-bool PgConnection::may_travel(std::string_view sql) {
-  const CachedStatement* statement = cache_.find(sql);
+bool PgConnection::may_travel(const Rider& rider) {
+  const CachedStatement* statement = cache_.find(rider.sql, rider.parameters);
   return statement != nullptr && statement->inert && statement->speed.is_quick();
 }
 
 void PgConnection::run_convoy(std::span<Rider* const> riders) noexcept {
   const CancelShield shield;  // The leader's cancellation is not the others'.
-  CachedStatement& statement = *cache_.find(riders.front()->sql);
+  CachedStatement& statement = *cache_.find(riders.front()->sql, riders.front()->parameters);
   const Deadline started = Clock::now();
   try {
     wire_.send_describe(statement.guard);

@@ -8,6 +8,7 @@
 
 #include <optional>
 
+#include "db/parameter_types.h"
 #include "eleventh/db/result.h"
 #include "eleventh/threads/event.h"
 
@@ -16,6 +17,10 @@ namespace eleventh::detail {
 // A statement that another thread may run. Once it is aboard, it is that thread's until `done`. If it then
 // has neither a result nor an error, the server has said that it never began, and it must be run alone.
 struct Rider {
+  bool has_statement_of(const Rider& other) const {
+    return sql == other.sql && std::ranges::equal(parameters, other.parameters, {}, type_of, type_of);
+  }
+
   std::string_view sql;
   Parameters parameters;
   bool aboard = false;

@@ -44,8 +44,7 @@ void Lease::connect() {
 }
 
 std::vector<Rider*> Lease::gather_convoy(Rider& leader) {
-  return grant_.handed_over && connection().may_travel(leader.sql) ? slots_.board(leader)
-                                                                   : std::vector<Rider*>();
+  return grant_.handed_over && connection().may_travel(leader) ? slots_.board(leader) : std::vector<Rider*>();
 }
 
 Lease::~Lease() {

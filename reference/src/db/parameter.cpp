@@ -6,21 +6,21 @@
 
 namespace eleventh {
 
-Parameter::Parameter(std::string_view text) : text_(text) {
+Parameter::Parameter(std::string_view text) : value_(text) {
   if (text.find('\0') != std::string_view::npos) throw DatabaseError("a text parameter holds a NUL", "", 400);
 }
 
-Parameter::Parameter(const Bytes& bytes) : text_("\\x" + boost::algorithm::hex(bytes.data)) {}
-
 void Parameter::append_element(const Parameter& element) {
-  std::string& array = *text_;
+  std::string& array = *value_;
   if (array.size() > 1) array += ',';
-  if (!element.text_) {
+  if (!element.value_) {
     array += "NULL";
     return;
   }
   array += '"';
-  for (const char character : *element.text_) {
+  const std::string& text =
+      element.is_bytea_ ? "\\x" + boost::algorithm::hex(*element.value_) : *element.value_;
+  for (const char character : text) {
     if (character == '"' || character == '\\') array += '\\';
     array += character;
   }

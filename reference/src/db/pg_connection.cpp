@@ -42,18 +42,18 @@ PgConnection::PgConnection(const PoolOptions& options, SharedByConnections& shar
       retires_at_(end_of_life(options.max_lifetime)),
       wire_(options),
       session_(SessionSql::start(wire_, options)),
-      opened_read_only_(server_is_read_only()),
+      opened_read_only_(wire_.server_is_read_only()),
       cache_(wire_, session_.reset_deallocates ? 0 : options.prepared_statements, shared.schema_epoch) {}
 
 Result PgConnection::query_alone(std::string_view sql, Parameters parameters) {
   cache_.catch_up();
-  CachedStatement* statement = cache_.find(sql);
+  CachedStatement* statement = cache_.find(sql, parameters);
   if (statement == nullptr || !statement->inert) refuse_if_only_for_state(split_sql(sql));
   if (statement != nullptr) {
     if (std::optional<Result> result = try_cached_alone(*statement, parameters)) return std::move(*result);
   }
   Result result = run_fresh_alone(sql, parameters);
-  cache_.note_fresh_run(sql, parameters.size());
+  cache_.note_fresh_run(sql, parameters);
   return result;
 }
 
@@ -113,7 +113,7 @@ void PgConnection::begin() {
 }
 
 Result PgConnection::query(std::string_view sql, Parameters parameters) {
-  CachedStatement* statement = cache_.find(sql);
+  CachedStatement* statement = cache_.find(sql, parameters);
   if (statement != nullptr && transaction_may_use_cache_ && !wire_.transaction_failed()) {
     if (std::optional<Result> result = try_cached_in_transaction(*statement, parameters))
       return std::move(*result);
@@ -121,7 +121,7 @@ Result PgConnection::query(std::string_view sql, Parameters parameters) {
   refuse_if_ends_transaction(split_sql(sql));
   const bool counts = transaction_may_use_cache_;
   Result result = query_unprepared(sql, parameters);
-  if (counts) cache_.note_fresh_run(sql, parameters.size());
+  if (counts) cache_.note_fresh_run(sql, parameters);
   return result;
 }
 
@@ -223,7 +223,7 @@ bool PgConnection::make_ready_for_reuse() noexcept {
   if (std::exchange(needs_deallocate_, false)) cache_.forget_all();
 
   // A name may have come to lead to a new primary, also for a connection that has only known a standby.
-  const bool read_only = server_is_read_only();
+  const bool read_only = wire_.server_is_read_only();
   const bool wants_primary =
       std::exchange(write_was_refused_, false) && read_only && Clock::now() > opened_at_ + 1s;
   if (read_only != opened_read_only_ || wants_primary) {
@@ -236,14 +236,6 @@ bool PgConnection::make_ready_for_reuse() noexcept {
 
 bool PgConnection::is_outdated(Deadline now) const {
   return now >= retires_at_ || server_epoch_ != shared_.server_epoch.load(std::memory_order_relaxed);
-}
-
-bool PgConnection::server_is_read_only() const {
-  return std::ranges::any_of(std::array{"default_transaction_read_only", "in_hot_standby"},
-                             [&](const char* name) {
-                               const char* value = PQparameterStatus(wire_.handle(), name);
-                               return value != nullptr && value == std::string_view("on");
-                             });
 }
 
 }  // namespace eleventh::detail

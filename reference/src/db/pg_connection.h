@@ -27,7 +27,7 @@ class PgConnection {
   void script_alone(std::string_view sql);
   void begin();
   // Never parks.
-  bool may_travel(std::string_view sql);
+  bool may_travel(const Rider& rider);
   // Answers each rider, all of whose statements are the same one that may travel. Not a cancellation point.
   void run_convoy(std::span<Rider* const> riders) noexcept;
 
@@ -57,7 +57,6 @@ class PgConnection {
   void note_fresh(std::string_view sql);
   Replies receive_and_reset();
   Result last_result(Replies replies);
-  bool server_is_read_only() const;
 
   SharedByConnections& shared_;
   const uint64_t server_epoch_;

@@ -20,6 +20,8 @@ namespace {
 constexpr Duration kCancelPatience = std::chrono::seconds(2);
 // Moving this much takes longer than a new login does.
 constexpr size_t kHugeBuffer = 4UL << 20;
+constexpr size_t kMostParameterBytes = 1UL << 30;
+constexpr std::string_view kNotInTheEncoding = "22021";
 
 std::string first_line(std::string_view message) {
   return std::string(message.substr(0, message.find('\n')));
@@ -44,8 +46,9 @@ void Replies::add(OwnedResult reply) {
 // Only the primary message: the detail repeats the values of rows.
 DatabaseError Replies::error() const {
   const PGresult* report = replies_.at(failed_at_).get();
-  return DatabaseError(std::string(field(report, PG_DIAG_MESSAGE_PRIMARY)),
-                       std::string(field(report, PG_DIAG_SQLSTATE)));
+  const std::string_view sqlstate = field(report, PG_DIAG_SQLSTATE);
+  return DatabaseError(std::string(field(report, PG_DIAG_MESSAGE_PRIMARY)), std::string(sqlstate),
+                       sqlstate == kNotInTheEncoding ? 400 : 500);
 }
 
 void Replies::check() const {
@@ -77,16 +80,37 @@ void PgWire::on_notice(void* wire, const PGresult* notice) {
                                      activity, field(notice, PG_DIAG_MESSAGE_PRIMARY)));
 }
 
+bool PgWire::server_is_read_only() const {
+  return std::ranges::any_of(std::array{"default_transaction_read_only", "in_hot_standby"},
+                             [&](const char* name) {
+                               const char* value = PQparameterStatus(handle(), name);
+                               return value != nullptr && value == std::string_view("on");
+                             });
+}
+
 bool PgWire::hung_up() {
   // libpq reports a killed connection as healthy until it has read the end, which follows the last message
   // late.
   pollfd readable{descriptor_->fd(), POLLIN, 0};
   while (!broken_ && poll(&readable, 1, 0) > 0) {
     PQconsumeInput(handle());
-    while (PGnotify* unwanted = PQnotifies(handle())) PQfreemem(unwanted);  // Parses what was read.
+    while (take_notification()) {  // Parses what was read.
+    }
     if (PQstatus(handle()) != CONNECTION_OK) broken_ = true;
   }
   return broken_;
+}
+
+void PgWire::await_input(Deadline deadline) {
+  if (!broken_ && !tls_holds_input()) {
+    const Descriptor::Watch readable(*descriptor_, Ready::read);
+    Thread::current().park("a notification from the database", deadline);
+  }
+  this_thread::check_cancelled();
+  if (broken_ || PQconsumeInput(handle()) == 0) {
+    broken_ = true;
+    throw DatabaseUnavailable("the connection to the database was lost");
+  }
 }
 
 void PgWire::begin_command() {
@@ -105,27 +129,34 @@ void PgWire::require_sent(int sent) {
   throw DatabaseError(first_line(PQerrorMessage(handle())));
 }
 
-std::vector<const char*>& PgWire::texts_of(Parameters parameters) {
-  texts_.clear();
+void PgWire::lay_out(Parameters parameters) {
+  values_.clear();
+  sizes_.clear();
+  formats_.clear();
   size_t size = 0;
   for (const Parameter& parameter : parameters) {
-    texts_.push_back(parameter.text());
+    values_.push_back(parameter.text());
+    sizes_.push_back(static_cast<int>(parameter.size()));
+    formats_.push_back(parameter.is_bytea() ? 1 : 0);
     size += parameter.size();
   }
   if (size > kHugeBuffer) has_huge_buffers_ = true;
-  return texts_;
+  if (size <= kMostParameterBytes) return;
+  broken_ = true;  // Earlier commands may be on their way.
+  throw DatabaseError("the parameters are larger than the 1 GB that the server takes");
 }
 
 void PgWire::send(const char* sql, Parameters parameters) {
   begin_command();
-  const auto& texts = texts_of(parameters);
-  require_sent(PQsendQueryParams(handle(), sql, static_cast<int>(texts.size()), nullptr, texts.data(),
-                                 nullptr, nullptr, 0));
+  lay_out(parameters);
+  require_sent(PQsendQueryParams(handle(), sql, static_cast<int>(values_.size()), types_of(parameters).data(),
+                                 values_.data(), sizes_.data(), formats_.data(), 0));
 }
 
-void PgWire::send_prepare(const std::string& name, const std::string& sql) {
+void PgWire::send_prepare(const std::string& name, const std::string& sql, const ParameterTypes& types) {
   begin_command();
-  require_sent(PQsendPrepare(handle(), name.c_str(), sql.c_str(), 0, nullptr));
+  require_sent(
+      PQsendPrepare(handle(), name.c_str(), sql.c_str(), static_cast<int>(types.size()), types.data()));
 }
 
 void PgWire::send_describe(const std::string& name) {
@@ -135,9 +166,9 @@ void PgWire::send_describe(const std::string& name) {
 
 void PgWire::send_prepared(const std::string& name, Parameters parameters) {
   begin_command();
-  const auto& texts = texts_of(parameters);
-  require_sent(PQsendQueryPrepared(handle(), name.c_str(), static_cast<int>(texts.size()), texts.data(),
-                                   nullptr, nullptr, 0));
+  lay_out(parameters);
+  require_sent(PQsendQueryPrepared(handle(), name.c_str(), static_cast<int>(values_.size()), values_.data(),
+                                   sizes_.data(), formats_.data(), 0));
 }
 
 void PgWire::sync() {

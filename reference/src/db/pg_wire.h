@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "db/parameter_types.h"
 #include "eleventh/db/pool.h"
 #include "eleventh/threads/event.h"
 #include "threads/descriptor.h"
@@ -14,6 +15,7 @@
 namespace eleventh::detail {
 
 using OwnedResult = std::unique_ptr<PGresult, decltype(&PQclear)>;
+using OwnedNotification = std::unique_ptr<PGnotify, decltype(&PQfreemem)>;
 
 // The server's replies to the commands up to one sync, in order. It skips every command after one that fails,
 // so those never begin. A failure of the commit at the sync comes as one reply more.
@@ -44,7 +46,7 @@ class PgWire {
   // Commands gather, and travel together. Each sync() ends an implicit transaction, and needs a receive().
   // The first of them is a cancellation point.
   void send(const char* sql, Parameters parameters = {});
-  void send_prepare(const std::string& name, const std::string& sql);
+  void send_prepare(const std::string& name, const std::string& sql, const ParameterTypes& types = {});
   void send_describe(const std::string& name);
   void send_prepared(const std::string& name, Parameters parameters);
   void sync();
@@ -56,10 +58,16 @@ class PgWire {
   // While on, the syncs share a packet.
   void cork(bool on);
 
+  // Between commands. One that has been received, or null; never parks.
+  OwnedNotification take_notification() { return {PQnotifies(handle()), PQfreemem}; }
+  // Parks until the server has sent more, the deadline passes or the thread is unparked.
+  void await_input(Deadline deadline);
+
   bool broken() const { return broken_; }
   void mark_broken() { broken_ = true; }
   bool in_transaction() const { return PQtransactionStatus(handle()) != PQTRANS_IDLE; }
   bool transaction_failed() const { return PQtransactionStatus(handle()) != PQTRANS_INTRANS; }
+  bool server_is_read_only() const;
   // Between statements: whether the server has hung up. Never parks.
   bool hung_up();
   // libpq's buffers never shrink, so only closing the connection frees what a huge value took.
@@ -70,7 +78,7 @@ class PgWire {
   static void on_notice(void* wire, const PGresult* notice);
   void begin_command();
   void require_sent(int sent);
-  std::vector<const char*>& texts_of(Parameters parameters);
+  void lay_out(Parameters parameters);
   void flush(Deadline deadline);
   bool tls_holds_input() const;
   OwnedResult next_result(Deadline deadline);
@@ -82,7 +90,10 @@ class PgWire {
   const PoolOptions& options_;
   std::unique_ptr<PGconn, decltype(&PQfinish)> handle_;
   std::optional<Descriptor> descriptor_;  // A duplicate, as libpq closes its own when it likes.
-  std::vector<const char*> texts_;
+  // The parameters, as libpq takes them.
+  std::vector<const char*> values_;
+  std::vector<int> sizes_;
+  std::vector<int> formats_;
   size_t syncs_due_ = 0;
   bool pipelining_ = false;
   bool commit_cut_short_ = false;

@@ -1,5 +1,6 @@
 #include "eleventh/db/pool.h"
 
+#include "db/notification_hub.h"
 #include "db/open_transaction.h"
 #include "db/session_state.h"
 #include "eleventh/threads/log.h"
@@ -34,6 +35,7 @@ void await_answer(detail::Rider& rider) {
 
 Pool::Pool(PoolOptions options)
     : slots_(std::make_shared<detail::Slots>(std::move(options))),
+      notifications_(std::make_shared<detail::NotificationHub>(slots_->options())),
       shutdown_entry_(slots_->options().shutdown, "database pool", [this] { close(); }) {}
 
 Pool::~Pool() { close(); }
@@ -85,8 +87,18 @@ Cursor Pool::cursor_with(std::string_view sql, Parameters parameters) {
   return {OpenTransaction::begin(slots_, false), true, sql, parameters};
 }
 
+Subscription Pool::listen(std::string_view channel) { return notifications_->subscribe(channel); }
+
+void Pool::notify(std::string_view channel, std::string_view payload) {
+  query("select pg_catalog.pg_notify($1, $2)", channel, payload);
+}
+
 PoolStats Pool::stats() const { return slots_->stats(); }
 const PoolOptions& Pool::options() const { return slots_->options(); }
-void Pool::close() { slots_->close(); }
+
+void Pool::close() {
+  slots_->close();
+  notifications_->close();
+}
 
 }  // namespace eleventh

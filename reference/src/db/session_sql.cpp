@@ -7,14 +7,6 @@
 namespace eleventh::detail {
 namespace {
 
-// A pooler hands out a process id of its own, as it must route the cancel requests itself.
-bool is_behind_pooler(PgWire& wire) {
-  wire.send_script("select pg_catalog.pg_backend_pid()");
-  Replies replies = wire.receive();
-  replies.check();
-  return replies.take_last().one().get<int>(0) != PQbackendPID(wire.handle());
-}
-
 // PgBouncer applies these from the login with SET, so a reset loses them.
 void restore_login_settings(PGconn* handle, std::vector<std::string>& statements) {
   for (const char* name : {"client_encoding", "application_name", "DateStyle", "TimeZone"}) {
@@ -32,6 +24,14 @@ void append_init_sql(const PoolOptions& options, std::vector<std::string>& state
 }
 
 }  // namespace
+
+// A pooler hands out a process id of its own, as it must route the cancel requests itself.
+bool is_behind_pooler(PgWire& wire) {
+  wire.send_script("select pg_catalog.pg_backend_pid()");
+  Replies replies = wire.receive();
+  replies.check();
+  return replies.take_last().one().get<int>(0) != PQbackendPID(wire.handle());
+}
 
 SessionSql SessionSql::start(PgWire& wire, const PoolOptions& options) {
   SessionSql session{.behind_pooler = is_behind_pooler(wire),

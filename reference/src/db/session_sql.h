@@ -7,6 +7,9 @@
 
 namespace eleventh::detail {
 
+// Parks.
+bool is_behind_pooler(PgWire& wire);
+
 // The statements that keep one connection's session as it was after the login and db.connection_init_sql.
 struct SessionSql {
   // Asks the server who it is, and runs the init SQL. Parks.

@@ -93,7 +93,7 @@ State state_made_by(const SqlStatement& statement) {
   if (statement.starts_with({"prepare"}))
     return {"a prepared statement", "pass the statement itself to Pool::query(), which prepares it"};
   if (statement.starts_with({"listen"}))
-    return {"a subscription", "LISTEN needs a connection of its own, outside the pool"};
+    return {"a subscription", "use Pool::listen(), which has a connection of its own"};
   return {};
 }
 

@@ -21,6 +21,7 @@ PoolOptions checked(PoolOptions options) {
   if (options.size == 0 || options.size > kLargestPool)
     throw std::invalid_argument("a pool's size must be from 1 to 10000");
   check_database_url(options.url);
+  check_database_url(options.listen_url);
   return options;
 }
 
@@ -97,7 +98,7 @@ std::vector<Rider*> Slots::board(Rider& leader) {
   riders.push_back(&leader);
   while (riders.size() < most) {
     WaitingLine::Waiter* next = waiters_.next(now);
-    if (next == nullptr || next->rider == nullptr || next->rider->sql != leader.sql) break;
+    if (next == nullptr || next->rider == nullptr || !next->rider->has_statement_of(leader)) break;
     next->rider->aboard = true;
     riders.push_back(next->rider);
     mark_waiting(next->thread.principal(), false);

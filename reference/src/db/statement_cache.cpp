@@ -38,19 +38,21 @@ StatementCache::StatementCache(PgWire& wire, size_t capacity, std::atomic<uint64
       epoch_(schema_epoch),
       runs_needed_(kFewestRunsNeeded) {}
 
-CachedStatement* StatementCache::find(std::string_view sql) {
+CachedStatement* StatementCache::find(std::string_view sql, Parameters parameters) {
   const auto known = known_.find(sql);
-  return known != known_.end() && known->second.prepared ? &*known->second.prepared : nullptr;
+  if (known == known_.end() || !have_types(parameters, known->second.parameters)) return nullptr;
+  std::optional<CachedStatement>& prepared = known->second.prepared;
+  return prepared ? &*prepared : nullptr;
 }
 
-void StatementCache::note_fresh_run(std::string_view sql, size_t parameters) {
+void StatementCache::note_fresh_run(std::string_view sql, Parameters parameters) {
   if (capacity_ == 0 || sql.size() > kLongestStatement) return;
   auto known = known_.find(sql);
   if (known == known_.end()) {
     // Texts that are used once must not push out those that are prepared.
     if (known_.size() >= capacity_ * kKnownForEachPrepared)
       std::erase_if(known_, [](const auto& entry) { return !entry.second.prepared; });
-    known = known_.emplace(sql, Known{.parameters = parameters}).first;
+    known = known_.emplace(sql, Known{.parameters = types_of(parameters)}).first;
   }
   if (++known->second.fresh_runs == runs_needed_) due_.emplace_back(sql);
 }

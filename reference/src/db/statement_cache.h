@@ -32,10 +32,10 @@ class StatementCache {
   // server's log their errors.
   StatementCache(PgWire& wire, size_t capacity, std::atomic<uint64_t>& schema_epoch);
 
-  // Null unless it is prepared. Valid until the next catch_up() or forget_all().
-  CachedStatement* find(std::string_view sql);
+  // Null unless it is prepared for such parameters. Valid until the next catch_up() or forget_all().
+  CachedStatement* find(std::string_view sql, Parameters parameters);
   // Counts a run that was not prepared, and succeeded.
-  void note_fresh_run(std::string_view sql, size_t parameters);
+  void note_fresh_run(std::string_view sql, Parameters parameters);
   void note_stale() { ++schema_epoch_; }
   // Outside a transaction: drops what is stale, and prepares what has been run often enough. May park.
   void catch_up();
@@ -49,7 +49,7 @@ class StatementCache {
   };
   struct Known {
     size_t fresh_runs = 0;
-    size_t parameters = 0;
+    ParameterTypes parameters;
     std::optional<CachedStatement> prepared;
   };
 

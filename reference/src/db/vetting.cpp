@@ -76,17 +76,17 @@ NamesOfNote look_up_names(PgWire& wire, std::span<const SqlStatement> statements
 
 // The generic plan, from which no value of a parameter can have removed anything. It is made for a copy, as a
 // prepared statement keeps its plan.
-std::string plan_for_a_parallel_worker(PgWire& wire, const std::string& sql, size_t parameters,
+std::string plan_for_a_parallel_worker(PgWire& wire, const std::string& sql, const ParameterTypes& parameters,
                                        const std::string& copy) {
   const bool renamed = PQserverVersion(wire.handle()) >= 160000;
   const std::string nulls =
-      fmt::format("({})", fmt::join(std::vector<std::string_view>(parameters, "null"), ", "));
+      fmt::format("({})", fmt::join(std::vector<std::string_view>(parameters.size(), "null"), ", "));
   wire.send(renamed ? "set local debug_parallel_query = on" : "set local force_parallel_mode = on");
   wire.send("set local max_parallel_workers_per_gather = 1");
   wire.send("set local plan_cache_mode = force_generic_plan");
-  wire.send_prepare(copy, sql);
+  wire.send_prepare(copy, sql, parameters);
   const std::string explain =
-      fmt::format("explain (verbose, costs off) execute {}{}", copy, parameters > 0 ? nulls : "");
+      fmt::format("explain (verbose, costs off) execute {}{}", copy, parameters.empty() ? "" : nulls);
   std::string plan;
   for (const Row& line : ask(wire, explain.c_str())) plan += line.get<std::string>(0) + "\n";
   ask(wire, ("deallocate " + copy).c_str());
@@ -100,16 +100,17 @@ bool is_inert(PgWire& wire, const std::string& plan) {
   return !names.foreign_function && !names.volatile_function;
 }
 
-Verdict vet_in_transaction(PgWire& wire, const std::vector<SqlStatement>& parsed, size_t parameters,
-                           const std::string& name, const std::string& guard) {
+Verdict vet_in_transaction(PgWire& wire, const std::vector<SqlStatement>& parsed,
+                           const ParameterTypes& parameters, const std::string& name,
+                           const std::string& guard) {
   const SqlStatement& statement = parsed.front();
   const std::string sql(statement.text);
   const NamesOfNote names = look_up_names(wire, parsed);
   if (names.foreign_function || (names.foreign_type && statement.has({":", "cast"})))
     return Verdict::not_cacheable;
   // The guard comes first, so that any change from here on makes it fail.
-  wire.send_prepare(guard, fmt::format(kGuard, sql, parameters + 1));
-  wire.send_prepare(name, sql);
+  wire.send_prepare(guard, fmt::format(kGuard, sql, parameters.size() + 1), parameters);
+  wire.send_prepare(name, sql, parameters);
   if (ask(wire, kMayBeHidden).one().get<bool>(0)) return Verdict::failed;
   if (names.volatile_function || statement.starts_with({"insert", "update", "delete"}))
     return Verdict::cacheable;
@@ -120,8 +121,8 @@ Verdict vet_in_transaction(PgWire& wire, const std::vector<SqlStatement>& parsed
 
 }  // namespace
 
-Verdict vet_and_prepare(PgWire& wire, const std::string& sql, size_t parameters, const std::string& name,
-                        const std::string& guard) {
+Verdict vet_and_prepare(PgWire& wire, const std::string& sql, const ParameterTypes& parameters,
+                        const std::string& name, const std::string& guard) {
   const std::vector<SqlStatement> parsed = split_sql(sql);
   if (parsed.size() != 1 || !text_allows_caching(parsed.front())) return Verdict::not_cacheable;
   Verdict verdict = Verdict::failed;

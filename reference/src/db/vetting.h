@@ -23,7 +23,7 @@ enum class Verdict {
 };
 
 // Outside a transaction. Prepares the statement and its guard (statement_cache.h) if it may be cached. Parks.
-Verdict vet_and_prepare(PgWire& wire, const std::string& sql, size_t parameters, const std::string& name,
-                        const std::string& guard);
+Verdict vet_and_prepare(PgWire& wire, const std::string& sql, const ParameterTypes& parameters,
+                        const std::string& name, const std::string& guard);
 
 }  // namespace eleventh::detail

@@ -26,6 +26,12 @@ Route& Route::then(ExecutorFactory factory) {
   return *this;
 }
 
+Route& Route::max_body(size_t bytes) {
+  app_.require_unused();
+  max_body_ = bytes;
+  return *this;
+}
+
 Block& Block::block(std::string_view path, const std::function<void(Block&)>& define) {
   app_.require_unused();
   if (path.ends_with('/')) path.remove_suffix(1);

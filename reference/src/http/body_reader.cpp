@@ -24,8 +24,11 @@ bool has_bare_line_feed(std::string_view text) {
 BodyReader::BodyReader(Connection& connection, RequestParser&& head)
     : connection_(connection),
       body_(connection.request.body_),
-      length_(head.content_length().value_or(0)),
-      awaits_continue_(head.expect.count > 0 && head.http11 && connection.input.empty()) {
+      limit_(connection.server.options.max_body),
+      left_(head.content_length().value_or(0)),
+      length_(left_),
+      awaits_continue_(head.expect.count > 0 && head.http11 && connection.input.empty()),
+      time_left_(patience()) {
   if (awaits_continue_) connection.flush();  // Earlier responses come before the leave to send.
   if (!head.chunked()) return;
   chunks_ = std::make_unique<RequestParser>(std::move(head));
@@ -36,10 +39,52 @@ BodyReader::BodyReader(Connection& connection, RequestParser&& head)
 // The memory goes before the claim on it.
 BodyReader::~BodyReader() { std::string().swap(body_); }
 
+template <class Step>
+void BodyReader::remembering_failure(const Step& step) {
+  if (failure_) std::rethrow_exception(failure_);
+  try {
+    check_limit();
+    step();
+  } catch (...) {
+    failure_ = std::current_exception();
+    std::string().swap(body_);
+    body_claim_.reset();
+    throw;
+  }
+}
+
 void BodyReader::read() {
   const std::lock_guard lock(mutex_);
-  consume(Mode::keep);
-  if (failure_) std::rethrow_exception(failure_);
+  if (use_ == Use::pieces) throw std::logic_error("the body has been read in pieces, and was not kept");
+  const bool first = std::exchange(use_, Use::whole) == Use::none;
+  remembering_failure([&] {
+    if (first) chunks_ ? read_chunked() : read_sized();
+  });
+}
+
+std::string_view BodyReader::read_some() {
+  const std::lock_guard lock(mutex_);
+  if (use_ == Use::none) use_ = Use::pieces;
+  std::string_view piece;
+  remembering_failure([&] {
+    piece = use_ == Use::pieces ? next_piece() : std::string_view(body_).substr(handed_out_, kBodyStep);
+    handed_out_ += piece.size();
+  });
+  return piece;
+}
+
+void BodyReader::rewind() {
+  const std::lock_guard lock(mutex_);
+  if (use_ == Use::whole) handed_out_ = 0;
+}
+
+void BodyReader::read_to_end() {
+  std::unique_lock lock(mutex_);
+  const bool in_pieces = use_ == Use::pieces;
+  lock.unlock();
+  if (!in_pieces) return read();
+  while (!read_some().empty()) {
+  }
 }
 
 void BodyReader::claim_for_json(size_t bytes) {
@@ -47,46 +92,40 @@ void BodyReader::claim_for_json(size_t bytes) {
   if (!json_claim_) json_claim_ = connection_.server.budget.claim(BodyBudget::Use::json, bytes, patience());
 }
 
+uint64_t BodyReader::announced_size() const { return chunks_ ? chunks_->size_of_chunks : length_; }
+
+void BodyReader::check_limit() const {
+  if (announced_size() > limit_)
+    throw InputError(413, "the body is larger than " + std::to_string(limit_) + " bytes");
+}
+
+bool BodyReader::has_all_arrived() const { return chunks_ ? chunks_->is_done() : left_ == 0; }
+
+// A route's own limit is for those whom it serves, so a refused client cannot make us read that much.
+bool BodyReader::is_worth_discarding() const {
+  return !failure_ && announced_size() <= std::min(limit_, connection_.server.options.max_body);
+}
+
 void BodyReader::before_response() {
   const std::lock_guard lock(mutex_);
-  if (std::exchange(awaits_continue_, false) || failure_) connection_.keep_alive = false;
+  const bool blocks_next_request = failure_ || (!has_all_arrived() && !is_worth_discarding());
+  if (std::exchange(awaits_continue_, false) || blocks_next_request) connection_.keep_alive = false;
 }
 
 void BodyReader::discard() {
-  if (connection_.reusable() && connection_.server.phase != ServerStatus::Phase::draining)
-    consume(Mode::discard);
-  if (consumed_ && !failure_) return;
+  const bool wanted = connection_.reusable() && connection_.server.phase != ServerStatus::Phase::draining;
+  try {
+    while (wanted && !has_all_arrived() && is_worth_discarding()) read_some();
+  } catch (const std::exception&) {
+    // Remembered as the failure.
+  }
+  if (has_all_arrived() && !failure_) return;
   connection_.keep_alive = false;
   connection_.client_is_done = false;
 }
 
-void BodyReader::consume(Mode mode) {
-  if (std::exchange(consumed_, true)) return;
-  deadline_ = deadline_after(patience());
-  try {
-    if (chunks_) {
-      consume_chunked(mode);
-    } else {
-      consume_sized(mode);
-    }
-  } catch (...) {
-    failure_ = std::current_exception();
-    std::string().swap(body_);
-    body_claim_.reset();
-  }
-}
-
-void BodyReader::consume_sized(Mode mode) {
+void BodyReader::read_sized() {
   InputBuffer& input = connection_.input;
-  if (mode == Mode::discard) {
-    for (size_t left = length_; left > 0;) {
-      if (input.empty()) input.commit(receive(input.prepare()));
-      const size_t size = std::min(left, input.view().size());
-      input.consume(size);
-      left -= size;
-    }
-    return;
-  }
   make_room(length_);
   body_.append(input.view().substr(0, length_));
   input.consume(body_.size());
@@ -95,20 +134,40 @@ void BodyReader::consume_sized(Mode mode) {
     if (filled == body_.size()) body_.resize(std::min(length_, filled + std::max(filled, kBodyStep)));
     filled += receive(std::span(body_).subspan(filled));
   }
+  left_ = 0;
 }
 
-void BodyReader::consume_chunked(Mode mode) {
+void BodyReader::read_chunked() {
   InputBuffer& input = connection_.input;
-  const size_t max_body = connection_.server.options.max_body;
   while (!chunks_->is_done()) {
     input.commit(receive(input.prepare()));
     // Its size is unknown, so past one step it claims all that it may need. More steps could deadlock.
-    if (mode == Mode::keep && body_.size() + input.view().size() > room_ && room_ < max_body)
-      make_room(room_ < kBodyStep ? std::min(kBodyStep, max_body) : max_body);
+    if (body_.size() + input.view().size() > room_ && room_ < limit_)
+      make_room(room_ < kBodyStep ? std::min(kBodyStep, limit_) : limit_);
     parse_chunks();
-    if (mode == Mode::discard) body_.clear();
+    check_limit();
   }
   BodyBudget::shrink(body_claim_, body_.size());
+}
+
+std::string_view BodyReader::next_piece() {
+  InputBuffer& input = connection_.input;
+  if (chunks_) {
+    body_.erase(0, std::exchange(handed_out_, 0));
+    while (body_.empty() && !chunks_->is_done()) {
+      input.commit(receive(input.prepare()));
+      parse_chunks();
+      check_limit();
+    }
+    return body_;
+  }
+  if (left_ == 0) return {};
+  body_.resize(std::min(left_, kBodyStep));
+  size_t size = input.view().copy(body_.data(), body_.size());
+  input.consume(size);
+  if (size == 0) size = receive(body_);
+  left_ -= size;
+  return std::string_view(body_).substr(0, size);
 }
 
 void BodyReader::parse_chunks() {
@@ -119,16 +178,15 @@ void BodyReader::parse_chunks() {
   if (chunks_->is_done()) return;
   if (has_bare_line_feed(input.view())) refuse(http::error::bad_line_ending);
   if (input.view().size() >= connection_.server.options.max_head)
-    throw StatusError(400, "a chunk's header or the trailers are too large");
+    throw InputError("a chunk's header or the trailers are too large");
 }
 
 void BodyReader::make_room(size_t size) {
   BodyBudget::Claim larger = connection_.server.budget.claim(BodyBudget::Use::body, size, patience());
-  body_.reserve(size);
+  body_.reserve(std::min(size, connection_.server.options.body_memory));
   if (!larger) return;
   body_claim_ = std::move(larger);
   room_ = size;
-  deadline_ = deadline_after(patience());  // The wait was not the client's fault.
 }
 
 // Past the connection's output, which belongs to its own thread.
@@ -141,19 +199,20 @@ size_t BodyReader::receive(std::span<char> destination) {
   size_t size = 0;
   try {
     if (std::exchange(awaits_continue_, false)) ask_to_continue();
-    const Duration left = deadline_ - Clock::now();
-    if (left <= Duration::zero()) throw TimedOut("the client took too long");
-    size = connection_.socket.read(destination, left);
+    if (time_left_ <= Duration::zero()) throw TimedOut("the client took too long");
+    const Deadline asked = Clock::now();
+    size = connection_.socket.read(destination, time_left_);
+    time_left_ -= Clock::now() - asked;
   } catch (const TimedOut&) {
-    throw StatusError(408, "the request arrived too slowly");
+    throw InputError(408, "the request arrived too slowly");
   } catch (const std::system_error&) {
     // A reset, which is as good as the end of the input.
   }
-  if (size == 0) throw StatusError(400, "the body is incomplete");
-  received_since_deadline_ += size;
-  if (received_since_deadline_ >= kBodyStep) {
-    received_since_deadline_ = 0;
-    deadline_ = deadline_after(patience());
+  if (size == 0) throw InputError("the body is incomplete");
+  received_in_step_ += size;
+  if (received_in_step_ >= kBodyStep) {
+    received_in_step_ = 0;
+    time_left_ = patience();
   }
   return size;
 }

@@ -1,107 +1,158 @@
 #include "http/client_link.h"
 
-#include <openssl/err.h>
-
-#include <array>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/read.hpp>
+#include <boost/beast/http/span_body.hpp>
+#include <boost/beast/http/string_body.hpp>
+#include <boost/beast/http/write.hpp>
 #include <system_error>
-#include <utility>
 
-#include "eleventh/threads/this_thread.h"
+#include "http/client_stream.h"
+#include "http/text.h"
 
 namespace eleventh::detail {
 namespace {
 
-constexpr size_t kTlsRecord = 16UL << 10;
+namespace asio = boost::asio;
+namespace http = boost::beast::http;
+using boost::system::error_code;
 
-Duration time_left(Deadline deadline) {
-  const Duration left = deadline - Clock::now();
-  if (left <= Duration::zero()) throw TimedOut("the HTTP call took too long");
-  return left;
+constexpr size_t kMaxHead = 64UL << 10;
+constexpr size_t kReadSize = 16UL << 10;
+
+void throw_if_failed(const error_code& error) {
+  if (!error) return;
+  const bool ended = error == http::error::end_of_stream || error == http::error::partial_message ||
+                     error == asio::error::eof || error == asio::ssl::error::stream_truncated;
+  if (ended)
+    throw std::system_error(std::make_error_code(std::errc::connection_reset), "the response is incomplete");
+  if (error.category() == boost::system::system_category())
+    throw std::system_error(error.value(), std::generic_category(), "the HTTP call failed");
+  if (error.category() == asio::error::get_ssl_category())
+    throw std::runtime_error("TLS failed: " + error.message());
+  throw std::runtime_error("bad HTTP response: " + error.message());
 }
 
-[[noreturn]] void fail_tls(const SSL* tls) {
-  const long verdict = SSL_get_verify_result(tls);
-  const char* reason = verdict != X509_V_OK ? X509_verify_cert_error_string(verdict)
-                                            : ERR_reason_error_string(ERR_get_error());
-  throw std::runtime_error(std::string("TLS failed: ") + (reason != nullptr ? reason : "no reason given"));
+void shake_hands(asio::ssl::stream<ParkingSocket&>& tls, const std::string& host) {
+  SSL* native = tls.native_handle();
+  if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(native), host.c_str()) != 1) {
+    SSL_set_tlsext_host_name(native, host.c_str());
+    if (SSL_set1_host(native, host.c_str()) != 1) throw std::runtime_error("TLS failed: bad host name");
+  }
+  error_code error;
+  if (!tls.handshake(asio::ssl::stream_base::client, error)) return;
+  if (const long verdict = SSL_get_verify_result(native); verdict != X509_V_OK)
+    throw std::runtime_error(std::string("TLS failed: ") + X509_verify_cert_error_string(verdict));
+  throw_if_failed(error);
 }
 
 }  // namespace
 
 TlsContext make_tls_context(const std::string& ca_file) {
-  TlsContext context(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
-  if (!context) throw std::bad_alloc();
-  SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION);
-  SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
-  const int loaded = ca_file.empty() ? SSL_CTX_set_default_verify_paths(context.get())
-                                     : SSL_CTX_load_verify_locations(context.get(), ca_file.c_str(), nullptr);
-  if (loaded != 1) throw std::invalid_argument("cannot read certificates from '" + ca_file + "'");
+  auto context = std::make_shared<asio::ssl::context>(asio::ssl::context::tls_client);
+  SSL_CTX_set_min_proto_version(context->native_handle(), TLS1_2_VERSION);
+  context->set_verify_mode(asio::ssl::verify_peer);
+  error_code error;
+  if (ca_file.empty() ? context->set_default_verify_paths(error) : context->load_verify_file(ca_file, error))
+    throw std::invalid_argument("cannot read certificates from '" + ca_file + "'");
   return context;
 }
 
-ClientLink::ClientLink(const std::string& host, uint16_t port, SSL_CTX* tls, Deadline deadline)
-    : socket_(TcpSocket::connect(host, port, time_left(deadline))) {
-  if (tls == nullptr) return;
-  tls_.reset(SSL_new(tls));
-  SSL_set_bio(tls_.get(), BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
-  if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls_.get()), host.c_str()) != 1) {
-    SSL_set_tlsext_host_name(tls_.get(), host.c_str());
-    if (SSL_set1_host(tls_.get(), host.c_str()) != 1) fail_tls(tls_.get());
-  }
-  if (run_tls([&] { return SSL_connect(tls_.get()); }, deadline) == 0) fail_tls(tls_.get());
+void check_request(const ClientRequest& request, std::string_view target) {
+  if (!is_made_of(target, "/?-._~%!$&'()*+,;=:@[]"))
+    throw std::invalid_argument("the URL must be percent-encoded");
+  if (!is_token(request.method)) throw std::invalid_argument("the method must be a token");
+  for (const auto& [name, value] : request.headers) check_header(name, value);
 }
 
-template <class Call>
-int ClientLink::run_tls(const Call& call, Deadline deadline) {
-  std::array<char, kTlsRecord> bytes;
+class ClientLink::State {
+ public:
+  explicit State(AsioSocket socket) : stream(std::move(socket)) { input.reserve(kReadSize); }
+
+  ClientStream stream;
+  boost::beast::flat_buffer input{2 * kMaxHead};
+  std::optional<http::response_parser<http::string_body>> parser;
+  bool had_interim_response = false;
+};
+
+ClientLink::ClientLink(const std::string& host, uint16_t port, const TlsContext& tls, Deadline deadline)
+    : state_(std::make_unique<State>(connect_to(host, port, deadline))) {
+  ClientStream& stream = state_->stream;
+  stream.socket.deadline = deadline;
+  if (tls) shake_hands(stream.tls.emplace(stream.socket, *tls), host);
+}
+
+ClientLink::ClientLink(int descriptor)
+    : state_(std::make_unique<State>(AsioSocket(asio_executor(), asio::ip::tcp::v4(), descriptor))) {
+  state_->stream.socket.lowest_layer().non_blocking(true);
+}
+
+ClientLink::~ClientLink() = default;
+
+ClientResponse ClientLink::begin(const ClientRequest& request, std::string_view target, std::string_view host,
+                                 size_t max_body, Deadline deadline) {
+  http::request<http::span_body<const char>> message;
+  message.method_string(request.method);
+  message.target(target);
+  for (const auto& [name, value] : request.headers) message.insert(name, value);
+  if (message.count(http::field::host) == 0) message.set(http::field::host, host);
+  message.body() = {request.body.data(), request.body.size()};
+  const bool head_only = request.method == "HEAD";
+  if (!request.body.empty() || (request.method != "GET" && !head_only))
+    message.content_length(request.body.size());
+
+  auto& [stream, input, parser, had_interim_response] = *state_;
+  stream.socket.deadline = deadline;
+  parser.reset();
+  had_interim_response = false;
+  error_code error;
+  http::write(stream, message, error);
+  // A server that refuses a body may answer and close before all of it has gone.
+  if (error != asio::error::broken_pipe && error != asio::error::connection_reset) throw_if_failed(error);
   while (true) {
-    // OpenSSL keeps errors for each OS thread, so they are read before this thread can park.
-    ERR_clear_error();
-    const int result = call();
-    const int outcome = SSL_get_error(tls_.get(), result);
-    if (outcome == SSL_ERROR_ZERO_RETURN) return 0;
-    if (outcome != SSL_ERROR_NONE && outcome != SSL_ERROR_WANT_READ) fail_tls(tls_.get());
-    for (int size = 0; (size = BIO_read(SSL_get_wbio(tls_.get()), bytes.data(), bytes.size())) > 0;) {
-      socket_.write({bytes.data(), static_cast<size_t>(size)}, time_left(deadline));
-    }
-    if (outcome == SSL_ERROR_NONE) return result;
-    const size_t size = socket_.read(bytes, time_left(deadline));
-    if (size == 0)
-      throw std::system_error(std::make_error_code(std::errc::connection_reset), "TLS was cut short");
-    BIO_write(SSL_get_rbio(tls_.get()), bytes.data(), static_cast<int>(size));
+    parser.emplace();
+    parser->header_limit(kMaxHead);
+    parser->body_limit(head_only ? UINT64_MAX : max_body);
+    parser->skip(head_only);
+    http::read_header(stream, input, *parser, error);
+    throw_if_failed(error);
+    if (parser->get().result_int() / 100 != 1) break;
+    had_interim_response = true;
   }
+  ClientResponse response{static_cast<int>(parser->get().result_int()), {}, {}};
+  for (const auto& field : parser->get()) response.headers.emplace_back(field.name_string(), field.value());
+  return response;
 }
 
-void ClientLink::write(std::string_view head, std::string_view body, Deadline deadline) {
-  // In pieces, as the socket's own timeout starts again with each sign of progress.
-  const size_t piece_size = tls_ ? kTlsRecord : 16 * kTlsRecord;
-  while (!head.empty() || !body.empty()) {
-    if (tls_) {
-      std::string_view& rest = head.empty() ? body : head;
-      const auto size = static_cast<int>(std::min(rest.size(), piece_size));
-      if (run_tls([&] { return SSL_write(tls_.get(), rest.data(), size); }, deadline) == 0)
-        fail_tls(tls_.get());
-      rest.remove_prefix(size);
-    } else {
-      socket_.write(std::exchange(head, {}), body.substr(0, piece_size), time_left(deadline));
-      body.remove_prefix(std::min(body.size(), piece_size));
-    }
-  }
+std::string ClientLink::read_all(Deadline deadline) {
+  state_->stream.socket.deadline = deadline;
+  auto& parser = state_->parser.value();
+  error_code error;
+  http::read(state_->stream, state_->input, parser, error);
+  throw_if_failed(error);
+  return std::move(parser.get().body());
 }
 
-size_t ClientLink::read(std::span<char> buffer, Deadline deadline) {
-  if (!tls_) return socket_.read(buffer, time_left(deadline));
-  return run_tls([&] { return SSL_read(tls_.get(), buffer.data(), static_cast<int>(buffer.size())); },
-                 deadline);
+std::string ClientLink::read_some(Deadline deadline) {
+  state_->stream.socket.deadline = deadline;
+  auto& parser = state_->parser.value();
+  while (parser.get().body().empty() && !parser.is_done()) {
+    error_code error;
+    http::read_some(state_->stream, state_->input, parser, error);
+    throw_if_failed(error);
+  }
+  return std::exchange(parser.get().body(), {});
 }
 
-bool ClientLink::is_quiet() {
-  try {
-    std::array<char, 1> byte{};
-    return !socket_.try_read(byte).has_value();
-  } catch (const std::system_error&) {
-    return false;
-  }
+bool ClientLink::heard_anything() const {
+  return state_->had_interim_response || (state_->parser && state_->parser->got_some());
 }
+
+bool ClientLink::reusable() const {
+  const auto& parser = state_->parser;
+  return parser && parser->is_done() && parser->keep_alive() && state_->input.size() == 0;
+}
+
+bool ClientLink::is_quiet() { return !state_->stream.socket.has_input(); }
 
 }  // namespace eleventh::detail

@@ -1,38 +1,51 @@
 #pragma once
 
-#include <openssl/ssl.h>
-
 #include <memory>
 #include <string>
 
-#include "eleventh/threads/tcp_socket.h"
+#include "eleventh/http/client.h"
+
+namespace boost::asio::ssl {
+class context;
+}
 
 namespace eleventh::detail {
 
-using TlsContext = std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)>;
+using TlsContext = std::shared_ptr<boost::asio::ssl::context>;
 
 // One that verifies peers. Reads files, so it blocks.
 TlsContext make_tls_context(const std::string& ca_file);
 
-// A client's connection, with or without TLS. For one thread at a time.
+// Throws std::invalid_argument for a request that could forge another.
+void check_request(const ClientRequest& request, std::string_view target);
+
+// A client's connection: Beast over Asio, with or without TLS. For one thread at a time. Its calls park until
+// the deadline at most, and are cancellation points. A lost connection is a std::system_error.
 class ClientLink {
  public:
   // A null `tls` means plain TCP.
-  ClientLink(const std::string& host, uint16_t port, SSL_CTX* tls, Deadline deadline);
+  ClientLink(const std::string& host, uint16_t port, const TlsContext& tls, Deadline deadline);
+  // Takes over a connected stream socket.
+  explicit ClientLink(int descriptor);
+  ~ClientLink();
 
-  void write(std::string_view head, std::string_view body, Deadline deadline);
-  // 0 at an orderly end.
-  size_t read(std::span<char> buffer, Deadline deadline);
+  // Sends the method, headers and body of `request`, and reads the head of the final response.
+  ClientResponse begin(const ClientRequest& request, std::string_view target, std::string_view host,
+                       size_t max_body, Deadline deadline);
+  // The rest of the body.
+  std::string read_all(Deadline deadline);
+  // The next piece of it; empty at its end.
+  std::string read_some(Deadline deadline);
+
+  // Of the last request.
+  bool heard_anything() const;
+  bool reusable() const;
   // Between requests: false if the server has closed it, or has sent something.
   bool is_quiet();
 
  private:
-  // Repeats an OpenSSL call, carrying its bytes to and from the socket, until it succeeds or the peer closes.
-  template <class Call>
-  int run_tls(const Call& call, Deadline deadline);
-
-  TcpSocket socket_;
-  std::unique_ptr<SSL, decltype(&SSL_free)> tls_{nullptr, SSL_free};
+  class State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace eleventh::detail

@@ -14,6 +14,7 @@
 #include "http/body_reader.h"
 #include "http/departure.h"
 #include "http/input_buffer.h"
+#include "http/request_id.h"
 #include "threads/thread.h"
 
 namespace eleventh::detail {
@@ -66,8 +67,10 @@ class Connection final : public ParkHook {
   // The current request, and what it says about the response's framing.
   Request request;
   std::unique_ptr<BodyReader> body;  // Null if it has none.
+  RequestId request_id{request};
   std::string_view activity;
   Deadline started_at;
+  size_t body_bytes_sent = 0;
   bool http11 = true;
   bool head_only = false;
   bool keep_alive = true;

@@ -8,6 +8,18 @@
 #include "threads/thread.h"
 
 namespace eleventh::detail {
+namespace {
+
+std::string default_body(const std::exception& error, Response& response) {
+  const auto* fault = dynamic_cast<const InputError*>(&error);
+  if (fault == nullptr || fault->status() != response.status())
+    return std::string(reason_phrase(response.status()));
+  // The message may repeat the client's text, which no hook's Content-Type may turn into a page.
+  response.remove_header("Content-Type");
+  return as_utf8(fault->what());
+}
+
+}  // namespace
 
 Dispatcher::Dispatcher(const App& app, Exchange& exchange)
     : app_(app), exchange_(exchange), stage_(exchange.stage_), hooks_(&app.chain_) {
@@ -16,6 +28,8 @@ Dispatcher::Dispatcher(const App& app, Exchange& exchange)
     request.pattern_ = &endpoint->pattern;
     route_ = endpoint->route;
     hooks_ = &route_->hooks_;
+    if (route_->max_body_ && request.body_reader_ != nullptr)
+      request.body_reader_->set_limit(*route_->max_body_);
   }
 }
 
@@ -44,6 +58,7 @@ void Dispatcher::run_route() {
   ExecutorQueue<Exchange>& queue = exchange_.executors_;
   for (const Handler* hook : hooks_->before) stage_.run([&] { (*hook)(exchange_); });
   stage_.run([&] {
+    if (const BodyReader* body = exchange_.request_.body_reader_) body->check_limit();
     if (!preflight) {
       for (const ExecutorFactory& make : route_->executors_) queue.add(make());
     }
@@ -88,12 +103,15 @@ void Dispatcher::send() {
 void Dispatcher::recover(const std::exception& error, int status) noexcept {
   exchange_.connection_.departure.finish_regardless();
   Response& response = exchange_.response();
-  stage_.run([&] { response.status(status).discard_content(); });
+  stage_.run([&] {
+    response.status(status).discard_content();
+    if (status >= 500) response.header("X-Request-Id", exchange_.request_id());
+  });
   stage_.run_error_hooks(hooks_->error, [&](const ErrorHandler* hook) {
     run_regardless("an error hook", [&] { (*hook)(exchange_, error); });
   });
   stage_.run([&] {
-    if (!response.body()) response.body(std::string(reason_phrase(response.status())) + "\n");
+    if (!response.body()) response.body(default_body(error, response) + "\n");
     run_regardless("sending the error", [&] { send(); });
   });
 }

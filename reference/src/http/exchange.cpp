@@ -24,6 +24,7 @@ Exchange& Exchange::current() {
 }
 
 Deadline Exchange::started_at() const { return connection_.started_at; }
+std::string Exchange::request_id() const { return connection_.request_id.text(); }
 std::string Exchange::client_address() const { return connection_.socket.peer_address(); }
 bool Exchange::server_stopping() const {
   return connection_.server.phase != detail::ServerStatus::Phase::serving;
@@ -48,7 +49,9 @@ void Exchange::redirect(std::string_view location, int status) {
 
 // A step may ask for the body at any time, and it cannot be read beside a stream.
 void Exchange::begin_long_send() {
-  stage_.run([&] { request_.body(); });
+  stage_.run([&] {
+    if (connection_.body) connection_.body->read_to_end();
+  });
   stage_.begin_send();
 }
 

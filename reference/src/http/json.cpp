@@ -5,6 +5,7 @@
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
+#include "http/media_type.h"
 #include "http/text.h"
 
 namespace eleventh {
@@ -23,12 +24,10 @@ size_t memory_to_parse(std::string_view text) {
 }  // namespace
 
 json::value read_json(const Exchange& exchange) {
-  std::string_view type = exchange.request().header("Content-Type").value_or("");
-  type = type.substr(0, type.find_first_of("; "));
-  if (!detail::equal_ignoring_case(type, "application/json") && !type.ends_with("+json")) {
-    throw StatusError(415, "the body must have Content-Type: application/json");
-  }
-  std::string_view text = exchange.request().body();
+  const Request& request = exchange.request();
+  if (!detail::has_media_type(request, "application/json") && !detail::media_type(request).ends_with("+json"))
+    throw InputError(415, "the body must have Content-Type: application/json");
+  std::string_view text = request.body();
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   detail::claim_json_memory(exchange, memory_to_parse(text));
   json::parse_options options;
@@ -36,14 +35,28 @@ json::value read_json(const Exchange& exchange) {
   boost::system::error_code error;
   json::value value = json::parse(
       text, error, json::make_shared_resource<json::monotonic_resource>(4 * text.size()), options);
-  if (error) throw StatusError(400, "the body is not valid JSON: " + error.message());
+  if (error) throw InputError("the body is not valid JSON: " + error.message());
   return value;
 }
 
 void send_json(Exchange& exchange, const json::value& body) {
-  exchange.response().header("Content-Type", "application/json");
   // Boost.JSON copies strings as they are, and a client's parser may refuse the whole document for one byte.
-  exchange.send(detail::as_utf8(json::serialize(body)));
+  detail::send_json_text(exchange, detail::as_utf8(json::serialize(body)));
+}
+
+void detail::send_json_text(Exchange& exchange, std::string_view text) {
+  exchange.response().header("Content-Type", "application/json");
+  exchange.send(text);
+}
+
+JsonFields::JsonFields(json::value value) : root_(std::make_shared<const json::value>(std::move(value))) {
+  object_ = root_->if_object();
+  if (object_ == nullptr) throw InputError("the body is not a JSON object");
+}
+
+JsonFields::JsonFields(const JsonFields& outer, const json::value& value, const std::string& name)
+    : root_(outer.root_), object_(value.if_object()), prefix_(name + ".") {
+  if (object_ == nullptr) detail::refuse_field(name, "is not an object");
 }
 
 }  // namespace eleventh

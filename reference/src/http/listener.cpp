@@ -27,13 +27,13 @@ void raise_descriptor_limit() {
 
 int listen_on(const std::string& host, uint16_t port) {
   raise_descriptor_limit();
-  const Addresses address = resolve(host, port);
-  const int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+  const auto address = resolve(host, port).front();
+  const int fd = socket(address.protocol().family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
   const int on = 1;
   // Accepted sockets inherit TCP_NODELAY, and the kernel caps the backlog at net.core.somaxconn.
   if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
       setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) != 0 ||
-      bind(fd, address->ai_addr, address->ai_addrlen) != 0 || listen(fd, UINT16_MAX) != 0) {
+      bind(fd, address.data(), address.size()) != 0 || listen(fd, UINT16_MAX) != 0) {
     const int error = errno;
     if (fd >= 0) close(fd);
     throw std::system_error(error, std::generic_category(),

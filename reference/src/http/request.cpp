@@ -25,6 +25,14 @@ const std::string& Request::body() const {
   return body_;
 }
 
+std::string_view Request::read_some() const {
+  return body_reader_ != nullptr ? body_reader_->read_some() : std::string_view();
+}
+
+void Request::rewind() const {
+  if (body_reader_ != nullptr) body_reader_->rewind();
+}
+
 std::optional<std::string_view> Request::header(std::string_view name) const {
   for (const Header& header : headers_) {
     if (detail::equal_ignoring_case(header.name, name)) return header.value;
@@ -60,8 +68,7 @@ std::string Request::variable_text(std::string_view name) const {
       pattern_ != nullptr ? pattern_->extract(name, path_) : std::nullopt;
   if (!text) throw std::logic_error("the route has no variable '" + std::string(name) + "'");
   std::string value = detail::percent_decode(*text);
-  if (leaves_its_folder(value))
-    throw StatusError(400, "'" + std::string(name) + "' starts with a slash, or holds '..' or a NUL");
+  if (leaves_its_folder(value)) detail::refuse_field(name, "starts with a slash, or holds '..' or a NUL");
   return value;
 }
 

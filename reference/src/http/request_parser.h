@@ -7,8 +7,8 @@
 namespace eleventh::detail {
 
 [[noreturn]] inline void refuse(const boost::system::error_code& error) {
-  if (error == boost::beast::http::error::body_limit) throw StatusError(413, "the body is too large");
-  throw StatusError(400, "malformed request: " + error.message());
+  if (error == boost::beast::http::error::body_limit) throw InputError(413, "the body is too large");
+  throw InputError("malformed request: " + error.message());
 }
 
 // Beast's parser over the read buffer. It keeps views and builds no message.
@@ -16,10 +16,10 @@ class RequestParser final : public boost::beast::http::basic_parser<true> {
  public:
   using error_code = boost::system::error_code;
 
-  RequestParser(Request& request, size_t max_body) : request_(request) {
+  explicit RequestParser(Request& request) : request_(request) {
     request.headers_.clear();
     header_limit(UINT32_MAX);  // The reader limits the head as a whole.
-    body_limit(max_body);
+    body_limit(UINT64_MAX);    // The limit depends on the route.
   }
 
   size_t parse(std::string_view bytes, error_code& error) {
@@ -33,6 +33,7 @@ class RequestParser final : public boost::beast::http::basic_parser<true> {
   };
   Seen host, transfer_encoding, length, expect;
   bool http11 = true;
+  uint64_t size_of_chunks = 0;  // Of those that have been announced.
 
  private:
   using Text = boost::beast::string_view;
@@ -69,7 +70,8 @@ class RequestParser final : public boost::beast::http::basic_parser<true> {
 #endif
 
   void on_header_impl(error_code&) override { head_done_ = true; }
-  void on_chunk_header_impl(uint64_t, Text extensions, error_code& error) override {
+  void on_chunk_header_impl(uint64_t size, Text extensions, error_code& error) override {
+    size_of_chunks += size;
     // Beast allows these inside quotes, where a proxy in front may see the end of the line.
     if (extensions.find_first_of("\r\n") != Text::npos)
       error = boost::beast::http::error::bad_chunk_extension;

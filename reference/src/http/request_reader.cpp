@@ -55,7 +55,7 @@ bool RequestReader::read_head(std::optional<RequestParser>& parser) {
     const bool begun = !bytes.empty() && bytes != "\r";
     if (begun && (searched == 0 || bytes.find('\n', searched) != std::string_view::npos)) {
       error_code error;
-      const size_t size = parser.emplace(request_, options_.max_body).parse(bytes, error);
+      const size_t size = parser.emplace(request_).parse(bytes, error);
       if (error && error != http::error::need_more) refuse(error);
       if (parser->is_header_done()) {
         connection_.http11 = parser->http11;

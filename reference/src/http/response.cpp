@@ -30,7 +30,7 @@ void Response::discard_content() {
   body_.reset();
   for (const char* name :
        {"Content-Type", "Content-Encoding", "Content-Language", "Content-Disposition", "Content-Range",
-        "Location", "ETag", "Last-Modified", "Cache-Control", "Expires"}) {
+        "Accept-Ranges", "Location", "ETag", "Last-Modified", "Cache-Control", "Expires"}) {
     remove_header(name);
   }
 }

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <charconv>
-#include <cstdio>
 #include <ctime>
 
 #include "http/text.h"
@@ -10,21 +9,16 @@
 namespace eleventh::detail {
 namespace {
 
-// Formatted once a second, and without strftime, which follows the locale.
+// Formatted once a second.
 std::string_view date_header() {
-  static constexpr std::array kDays{"Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"};
-  static constexpr std::array kMonths{"Jan", "Feb", "Mar", "Apr", "May", "Jun",
-                                      "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"};
+  constexpr size_t kSize = sizeof "Date: Thu, 01 Jan 1970 00:00:00 GMT\r\n" - 1;
   thread_local constinit time_t formatted = 0;
-  thread_local constinit std::array<char, 80> text{};
+  thread_local constinit std::array<char, kSize> text{};
   if (const time_t now = time(nullptr); now != formatted) {
-    tm utc{};
-    gmtime_r(&now, &utc);
-    snprintf(text.data(), text.size(), "Date: %s, %02d %s %04d %02d:%02d:%02d GMT\r\n", kDays[utc.tm_wday],
-             utc.tm_mday, kMonths[utc.tm_mon], utc.tm_year + 1900, utc.tm_hour, utc.tm_min, utc.tm_sec);
+    ("Date: " + http_date(now) + "\r\n").copy(text.data(), kSize);
     formatted = now;
   }
-  return {text.data(), sizeof "Date: Thu, 01 Jan 1970 00:00:00 GMT\r\n" - 1};
+  return {text.data(), kSize};
 }
 
 std::string_view status_line(int status) {
@@ -75,15 +69,20 @@ void append_head(Connection& connection, const Response& response) {
 
 }  // namespace
 
-void send_response(Connection& connection, const Response& response, std::string_view body) {
+bool begin_sized(Connection& connection, const Response& response, size_t size) {
   append_head(connection, response);
   if (has_content(response.status())) {
-    append_number(connection.output.append("Content-Length: "), body.size(), 10);
+    append_number(connection.output.append("Content-Length: "), size, 10);
     connection.output.append("\r\n\r\n");
   } else {
     connection.output.append("\r\n");
   }
-  if (connection.head_only || !has_content(response.status())) body = {};
+  return !connection.head_only && has_content(response.status());
+}
+
+void send_response(Connection& connection, const Response& response, std::string_view body) {
+  if (!begin_sized(connection, response, body.size())) body = {};
+  connection.body_bytes_sent = body.size();
   if (connection.keep_alive && !connection.input.empty()) {
     connection.flush_soon(body);
   } else {
@@ -106,6 +105,7 @@ bool begin_stream(Connection& connection, const Response& response) {
 }
 
 void append_chunk(Connection& connection, std::string_view bytes) {
+  connection.body_bytes_sent += bytes.size();
   std::string& out = connection.output;
   if (!connection.http11 || bytes.empty()) {
     out.append(bytes);

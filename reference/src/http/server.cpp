@@ -14,7 +14,7 @@ namespace detail {
 using namespace std::chrono_literals;
 using Phase = ServerStatus::Phase;
 
-ServerCore::ServerCore(Handler dispatcher, ServerOptions options)
+ServerCore::ServerCore(Handler dispatcher, ServerOptions options, Clients clients)
     : dispatch(std::move(dispatcher)), status_{std::move(options)}, metrics_([this](MetricsWriter& out) {
         out.gauge("eleventh_http_connections", "Connections open.", static_cast<double>(session_threads_));
         out.gauge("eleventh_http_requests_in_flight", "Requests being served.",
@@ -28,6 +28,7 @@ ServerCore::ServerCore(Handler dispatcher, ServerOptions options)
   // Registered before it listens, so no stop can miss it; the lock holds that stop until it has started.
   std::unique_lock starting(changing_);
   shutdown_entry_.emplace(chosen.shutdown, "server", [this] { stop(); }, drain_limit(chosen));
+  if (clients == Clients::adopted) return;
   listener_.emplace(chosen.host, chosen.port);
   port_ = listener_->port();
   acceptor_ = VirtualThread("http accept", [this] { accept_connections(); });
@@ -84,10 +85,17 @@ void ServerCore::take_over_stranded_requests() {
   }
 }
 
-void ServerCore::start_session(int descriptor, bool taken_over) {
+std::shared_ptr<Event> ServerCore::adopt(int descriptor) {
+  auto ended = std::make_shared<Event>();
+  start_session(descriptor, false, ended);
+  return ended;
+}
+
+void ServerCore::start_session(int descriptor, bool taken_over, const std::shared_ptr<Event>& ended) {
   ++session_threads_;
-  const auto serve = [this, descriptor, taken_over] {
+  const auto serve = [this, descriptor, taken_over, ended] {
     run_logged("opening a connection", [&] { Session(*this, descriptor, taken_over).serve(); });
+    if (ended) ended->set();
     --session_threads_;
   };
   if (!run_logged("accepting a connection", [&] { spawn("http", serve); })) {

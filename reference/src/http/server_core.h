@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "eleventh/lifecycle/metrics.h"
+#include "eleventh/threads/event.h"
 #include "eleventh/threads/virtual_thread.h"
 #include "http/listener.h"
 #include "http/session.h"
@@ -19,8 +20,13 @@ inline Duration drain_limit(const ServerOptions& options) {
 // A Server's state: it accepts connections, and sees their sessions through a pause or a stop.
 class ServerCore {
  public:
-  ServerCore(Handler dispatcher, ServerOptions options);
+  enum class Clients { accepted, adopted };
+
+  ServerCore(Handler dispatcher, ServerOptions options, Clients clients = Clients::accepted);
   ~ServerCore();
+
+  // Takes over a connected, non-blocking socket. The event is set once its last request has ended.
+  std::shared_ptr<Event> adopt(int descriptor);
 
   void stop();
   void pause(const std::function<void()>& work);
@@ -36,7 +42,7 @@ class ServerCore {
  private:
   void accept_connections();
   void accept_backlog();
-  void start_session(int descriptor, bool taken_over = false);
+  void start_session(int descriptor, bool taken_over = false, const std::shared_ptr<Event>& ended = nullptr);
   void take_over_stranded_requests();
   void wake_sessions();
   size_t busy_sessions();

@@ -1,5 +1,7 @@
 #include "http/session.h"
 
+#include <fmt/core.h>
+
 #include <system_error>
 
 #include "eleventh/threads/log.h"
@@ -105,7 +107,9 @@ Session::Next Session::await_straggler() {
   } catch (const StatusError& error) {
     refusal.emplace(error);
   }
+  if (connection_.server.options.access_log) client_address_ = connection_.socket.peer_address();
   send_refusal(connection_, *refusal);
+  if (connection_.server.options.access_log) log_access("- -", refusal->status());
   return false;
 }
 
@@ -120,9 +124,21 @@ void Session::begin_request() {
 void Session::run_request() {
   if (connection_.output.empty()) connection_.departure.begin_request(connection_.started_at);
   const Binding requester = connection_.departure.make_current();
+  const Binding log_tag = connection_.request_id.begin_request();
+  connection_.body_bytes_sent = 0;
   Exchange exchange(connection_);
+  const bool logs_access = connection_.server.options.access_log;
+  // A client that has left has no address.
+  if (logs_access && client_address_.empty()) client_address_ = exchange.client_address();
   if (!run_logged("dispatching a request", [&] { server_.dispatch(exchange); }))
     connection_.keep_alive = false;
+  if (logs_access) log_access(connection_.activity, exchange.response().status());
+}
+
+[[gnu::noinline]] void Session::log_access(std::string_view request, int status) const {
+  log(LogLevel::info,
+      fmt::format("{} {} {} {} B {:.1f} ms", client_address_.empty() ? "-" : client_address_, request, status,
+                  connection_.body_bytes_sent, 1000 * to_seconds(Clock::now() - connection_.started_at)));
 }
 
 [[gnu::noinline]] void Session::run_on_platform_thread() {

@@ -38,11 +38,13 @@ class Session : public boost::intrusive::list_base_hook<> {
   void begin_request();
   void run_request();
   void run_on_platform_thread();
+  void log_access(std::string_view request, int status) const;
 
   ServerCore& server_;
   Connection connection_;
   Thread& thread_;
   Thread* platform_thread_ = nullptr;  // Guarded by the server's lock on the sessions.
+  std::string client_address_;         // Only for the access log.
   const bool taken_over_;
   std::atomic<State> state_ = State::working;
   std::atomic<bool> busy_ = false;

@@ -1,5 +1,8 @@
 #include "http/text.h"
 
+#include <fmt/core.h>
+
+#include <array>
 #include <boost/beast/http/status.hpp>
 #include <boost/locale/utf.hpp>
 #include <boost/url/encode.hpp>
@@ -100,6 +103,17 @@ std::string as_utf8(std::string bytes) {
     }
   }
   return text;
+}
+
+// Without strftime, which follows the locale.
+std::string http_date(time_t time) {
+  static constexpr std::array kDays{"Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"};
+  static constexpr std::array kMonths{"Jan", "Feb", "Mar", "Apr", "May", "Jun",
+                                      "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"};
+  tm utc{};
+  gmtime_r(&time, &utc);
+  return fmt::format("{}, {:02} {} {:04} {:02}:{:02}:{:02} GMT", kDays[utc.tm_wday], utc.tm_mday,
+                     kMonths[utc.tm_mon], utc.tm_year + 1900, utc.tm_hour, utc.tm_min, utc.tm_sec);
 }
 
 std::string_view reason_phrase(int status) {

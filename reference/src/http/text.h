@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <ctime>
 #include <string>
 #include <string_view>
 
@@ -38,6 +39,8 @@ bool is_surely_normal(std::string_view path);
 
 // Bytes that are not UTF-8 become U+FFFD.
 std::string as_utf8(std::string bytes);
+
+std::string http_date(time_t time);
 
 std::string_view reason_phrase(int status);
 

@@ -1,6 +1,6 @@
 #include "threads/addresses.h"
 
-#include <array>
+#include <boost/asio/io_context.hpp>
 #include <system_error>
 
 #include "eleventh/threads/semaphore.h"
@@ -10,18 +10,12 @@
 namespace eleventh::detail {
 namespace {
 
-struct Lookup {
-  void run(int flags) {
-    const addrinfo hints{.ai_flags = flags | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-    addrinfo* first = nullptr;
-    failure = getaddrinfo(host.c_str(), port.c_str(), &hints, &first);
-    found.reset(first);
-  }
+namespace asio = boost::asio;
+using asio::ip::tcp;
 
-  std::string host;
-  std::string port;
-  int failure = 0;
-  Addresses found{nullptr, freeaddrinfo};
+struct Lookup {
+  tcp::resolver::results_type found;
+  boost::system::error_code error;
 };
 
 // Bounds the threads that a stalled resolver can tie up. Never destroyed, as they may outlive main().
@@ -32,26 +26,26 @@ Semaphore& lookups_allowed() {
 
 }  // namespace
 
-Addresses resolve(const std::string& host, uint16_t port, Deadline deadline) {
-  const auto lookup = std::make_shared<Lookup>(Lookup{host, std::to_string(port)});
-  lookup->run(AI_NUMERICHOST);
-  if (lookup->failure != 0) {
-    const auto permit = std::make_shared<Permit>(lookups_allowed(), deadline - Clock::now());
-    if (!start_abandonable([lookup, permit] { lookup->run(0); })->wait_until(deadline)) {
-      throw TimedOut("cannot resolve '" + host + "' in time");
-    }
-  }
-  if (lookup->failure != 0) {
-    throw std::system_error(std::make_error_code(std::errc::host_unreachable),
-                            "cannot resolve '" + host + "' (" + gai_strerror(lookup->failure) + ")");
-  }
-  return std::move(lookup->found);
-}
+// Not async_resolve, which cannot be cancelled and looks up one name at a time: a slow one would hold up all.
+std::vector<tcp::endpoint> resolve(const std::string& host, uint16_t port, Deadline deadline) {
+  boost::system::error_code not_numeric;
+  const asio::ip::address address = asio::ip::make_address(host, not_numeric);
+  if (!not_numeric) return {{address, port}};
 
-std::string numeric_host(const sockaddr* address, socklen_t size) {
-  std::array<char, NI_MAXHOST> text{};
-  getnameinfo(address, size, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST);
-  return text.data();
+  const auto lookup = std::make_shared<Lookup>();
+  const auto permit = std::make_shared<Permit>(lookups_allowed(), deadline - Clock::now());
+  const auto look_up = [lookup, permit, host, port] {
+    asio::io_context unused;
+    lookup->found = tcp::resolver(unused).resolve(host, std::to_string(port), tcp::resolver::numeric_service,
+                                                  lookup->error);
+  };
+  if (!start_abandonable(look_up)->wait_until(deadline))
+    throw TimedOut("cannot resolve '" + host + "' in time");
+  if (lookup->found.empty()) {
+    throw std::system_error(std::make_error_code(std::errc::host_unreachable),
+                            "cannot resolve '" + host + "' (" + lookup->error.message() + ")");
+  }
+  return {lookup->found.begin(), lookup->found.end()};
 }
 
 }  // namespace eleventh::detail

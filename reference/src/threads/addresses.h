@@ -1,20 +1,17 @@
 #pragma once
 
-#include <netdb.h>
-
+#include <boost/asio/ip/tcp.hpp>
 #include <cstdint>
-#include <memory>
 #include <string>
+#include <vector>
 
 #include "eleventh/threads/time.h"
 
 namespace eleventh::detail {
 
-using Addresses = std::unique_ptr<addrinfo, decltype(&freeaddrinfo)>;
-
-// The TCP addresses of a host. Parks if a name must be looked up; throws TimedOut or std::system_error.
-Addresses resolve(const std::string& host, uint16_t port, Deadline deadline = kNever);
-
-std::string numeric_host(const sockaddr* address, socklen_t size);
+// The addresses of a host, at least one. Parks if a name must be looked up; throws TimedOut or
+// std::system_error.
+std::vector<boost::asio::ip::tcp::endpoint> resolve(const std::string& host, uint16_t port,
+                                                    Deadline deadline = kNever);
 
 }  // namespace eleventh::detail

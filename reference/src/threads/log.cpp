@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "eleventh/threads/offload.h"
+#include "threads/log_tag.h"
 #include "threads/log_writer.h"
 
 namespace eleventh {
@@ -32,7 +33,9 @@ std::string printable(std::string_view message) {
 }  // namespace
 
 void log(LogLevel level, std::string_view message) {
-  LogWriter::instance().add(level, printable(message.substr(0, message.find_last_not_of('\n') + 1)));
+  const detail::LogTag* tag = detail::LogTag::current();
+  LogWriter::instance().add(level, tag != nullptr ? "[" + tag->text() + "] " : "",
+                            printable(message.substr(0, message.find_last_not_of('\n') + 1)));
 }
 
 bool flush_log(Duration patience) {

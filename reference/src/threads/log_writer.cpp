@@ -12,6 +12,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr size_t kMostQueuedBytes = 4UL << 20;
+// Between two deliveries, so that an access log costs no wake-up for each request.
+constexpr Duration kGatheringTime = 1ms;
 constexpr Duration kFoldingPeriod = 1s;
 constexpr size_t kRepeatsShown = 20;       // In each period.
 constexpr size_t kMostTextsFolded = 4096;  // Bounds the memory of a period.
@@ -20,9 +22,10 @@ constinit std::atomic<uint64_t> entries_queued = 0;
 constinit std::atomic<uint64_t> entries_delivered = 0;
 constinit thread_local bool is_writer = false;
 
-// Complaints that differ only in their numbers are one flood. Information may be all in its numbers.
-size_t folding_key(LogLevel level, std::string text) {
-  if (level != LogLevel::info) std::erase_if(text, [](char byte) { return byte >= '0' && byte <= '9'; });
+// Complaints that differ only in their tags and numbers are one flood. Information may be all in those.
+size_t folding_key(LogLevel level, const std::string& tag, std::string text) {
+  if (level == LogLevel::info) return std::hash<std::string>()(tag + text);
+  std::erase_if(text, [](char byte) { return byte >= '0' && byte <= '9'; });
   return std::hash<std::string>()(text);
 }
 
@@ -86,16 +89,16 @@ LogWriter::LogWriter() {
   thread.detach();
 }
 
-void LogWriter::add(LogLevel level, std::string text) {
-  Entry entry{level, std::move(text)};
+void LogWriter::add(LogLevel level, const std::string& tag, const std::string& text) {
+  Entry entry{level, tag + text};
+  const size_t key = folding_key(level, tag, text);
   const std::lock_guard lock(mutex_);
-  if (!fold(entry)) enqueue(std::move(entry));
+  if (!fold(entry, key)) enqueue(std::move(entry));
 }
 
-bool LogWriter::fold(const Entry& entry) {
+bool LogWriter::fold(const Entry& entry, size_t key) {
   if (Clock::now() >= period_ends_) end_folding_period();
   if (period_ends_ == kNever) period_ends_ = deadline_after(kFoldingPeriod);
-  const size_t key = folding_key(entry.level, entry.text);
   if (repeats_.size() == kMostTextsFolded && !repeats_.contains(key)) return false;
   Repeats& repeats = repeats_[key];
   if (++repeats.count <= kRepeatsShown) return false;
@@ -163,6 +166,7 @@ void LogWriter::run() {
     lock.unlock();
     deliver(entries);
     entries_delivered += taken;
+    if (taken > 0) std::this_thread::sleep_for(kGatheringTime);
     lock.lock();
   }
 }
@@ -181,11 +185,10 @@ void LogWriter::deliver(const std::vector<Entry>& entries) {
   }
   lock.unlock();
   static auto& formatter = *new spdlog::pattern_formatter;
-  for (const Entry& entry : entries) {
-    spdlog::memory_buf_t line;
-    formatter.format({entry.time, {}, "eleventh", spdlog_level(entry.level), entry.text}, line);
-    write_to_standard_error({line.data(), line.size()});
-  }
+  spdlog::memory_buf_t lines;
+  for (const Entry& entry : entries)
+    formatter.format({entry.time, {}, "eleventh", spdlog_level(entry.level), entry.text}, lines);
+  write_to_standard_error({lines.data(), lines.size()});
 }
 
 }  // namespace eleventh::detail

@@ -22,8 +22,8 @@ class LogWriter {
  public:
   static LogWriter& instance();
 
-  // Never waits for the output.
-  void add(LogLevel level, std::string text);
+  // Never waits for the output. The entry is the tag, then the text.
+  void add(LogLevel level, const std::string& tag, const std::string& text);
   // Blocks until what has been added is out; false if that takes too long. Safe in a signal handler.
   static bool flush(Duration patience);
   // Blocks while the old sink is running.
@@ -45,7 +45,7 @@ class LogWriter {
 
   LogWriter();
   // These need the lock.
-  bool fold(const Entry& entry);
+  bool fold(const Entry& entry, size_t key);
   void end_folding_period();
   void enqueue(Entry entry);
 

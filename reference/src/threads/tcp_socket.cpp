@@ -1,13 +1,12 @@
 #include "eleventh/threads/tcp_socket.h"
 
-#include <netinet/tcp.h>
+#include <netdb.h>
 #include <sys/socket.h>
 
 #include <array>
 #include <system_error>
 
 #include "eleventh/threads/this_thread.h"
-#include "threads/addresses.h"
 #include "threads/descriptor.h"
 #include "threads/thread.h"
 
@@ -20,41 +19,7 @@ using detail::Ready;
   throw std::system_error(error, std::generic_category(), what);
 }
 
-// Returns an errno value, or 0.
-int finish_connecting(detail::Descriptor& descriptor, Deadline deadline) {
-  if (!descriptor.wait(Ready::write, "a TCP connection", deadline)) return ETIMEDOUT;
-  int error = 0;
-  socklen_t size = sizeof error;
-  getsockopt(descriptor.fd(), SOL_SOCKET, SO_ERROR, &error, &size);
-  return error;
-}
-
 }  // namespace
-
-TcpSocket TcpSocket::connect(const std::string& host, uint16_t port, Duration timeout) {
-  const Deadline deadline = deadline_after(timeout);
-  const detail::Addresses addresses = detail::resolve(host, port, deadline);
-  int error = 0;
-  for (const addrinfo* address = addresses.get(); address != nullptr; address = address->ai_next) {
-    const int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd < 0) {
-      error = errno;
-      continue;
-    }
-    const int on = 1;
-    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-    error = ::connect(fd, address->ai_addr, address->ai_addrlen) == 0 ? 0 : errno;
-    TcpSocket connection(fd);
-    // An address that never answers must leave time for the next.
-    const Deadline now = Clock::now();
-    const Deadline share = address->ai_next != nullptr ? now + (deadline - now) / 2 : deadline;
-    if (error == EINPROGRESS) error = finish_connecting(connection.descriptor(), share);
-    if (error == 0) return connection;
-  }
-  const std::string what = "cannot connect to " + host + ":" + std::to_string(port);
-  if (error == ETIMEDOUT) throw TimedOut(what + " in time");
-  fail(error, what);
-}
 
 TcpSocket::TcpSocket(int descriptor) : descriptor_(std::make_unique<detail::Descriptor>(descriptor)) {}
 TcpSocket::TcpSocket(TcpSocket&&) noexcept = default;
@@ -118,7 +83,10 @@ std::string TcpSocket::peer_address() const {
   sockaddr_storage storage{};
   socklen_t size = sizeof storage;
   auto* address = reinterpret_cast<sockaddr*>(&storage);
-  return getpeername(descriptor_->fd(), address, &size) == 0 ? detail::numeric_host(address, size) : "";
+  std::array<char, NI_MAXHOST> text{};
+  if (getpeername(descriptor_->fd(), address, &size) == 0)
+    getnameinfo(address, size, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST);
+  return text.data();
 }
 
 }  // namespace eleventh

@@ -11,6 +11,14 @@
 #include <string_view>
 #include <vector>
 
+#include "eleventh/lifecycle/values.h"
+
+namespace boost::json {
+class array;
+class object;
+class value;
+}  // namespace boost::json
+
 namespace eleventh {
 
 // For bytea, as a parameter or a column.
@@ -19,6 +27,7 @@ struct Bytes {
   bool operator==(const Bytes&) const = default;
 };
 
+// The server chooses its type from the statement, except for Bytes.
 class Parameter {
  public:
   // Throws a 400 for a NUL, which PostgreSQL's text cannot hold.
@@ -26,7 +35,10 @@ class Parameter {
   Parameter(const std::string& text) : Parameter(std::string_view(text)) {}
   Parameter(const char* text)
       : Parameter(text != nullptr ? Parameter(std::string_view(text)) : Parameter(nullptr)) {}
-  Parameter(const Bytes& bytes);
+  Parameter(Bytes bytes) : value_(std::move(bytes.data)), is_bytea_(true) {}
+  Parameter(const Uuid& uuid) : value_(to_string(uuid)) {}
+  Parameter(Date date) : value_(to_string(date)) {}
+  Parameter(const JsonText& json) : Parameter(json.text) {}
   Parameter(std::nullptr_t) {}
   Parameter(std::nullopt_t) {}
 
@@ -37,31 +49,47 @@ class Parameter {
     requires std::is_arithmetic_v<Number>
   Parameter(Number number) {
     if constexpr (std::same_as<Number, bool>) {
-      text_ = number ? "true" : "false";
+      value_ = number ? "true" : "false";
     } else {
       std::array<char, 48> digits{};
-      text_.emplace(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
+      value_.emplace(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
     }
   }
 
+  // To the microsecond. A column without a time zone gets it in UTC.
+  template <class Resolution>
+  Parameter(std::chrono::sys_time<Resolution> time)
+      : value_(to_string(std::chrono::floor<Timestamp::duration>(time))) {}
+
+  template <class Json>
+    requires std::same_as<Json, boost::json::value> || std::same_as<Json, boost::json::object> ||
+             std::same_as<Json, boost::json::array>
+  Parameter(const Json& json) : value_(serialized(json)) {}
+
   template <class T>
-  Parameter(const std::optional<T>& value) : Parameter(value ? Parameter(*value) : Parameter(nullptr)) {}
+  Parameter(const std::optional<T>& value) : Parameter(value ? Parameter(*value) : Parameter(nullptr)) {
+    is_bytea_ = std::same_as<T, Bytes>;
+  }
 
   // An array, as in "where id = any($1)".
   template <class T>
-  Parameter(const std::vector<T>& values) : text_("{") {
+  Parameter(const std::vector<T>& values) : value_("{") {
     for (const T& value : values) append_element(Parameter(value));
-    *text_ += '}';
+    *value_ += '}';
   }
 
   // Null for NULL.
-  const char* text() const { return text_ ? text_->c_str() : nullptr; }
-  size_t size() const { return text_ ? text_->size() : 0; }
+  const char* text() const { return value_ ? value_->c_str() : nullptr; }
+  size_t size() const { return value_ ? value_->size() : 0; }
+  // It then travels as it is, and not as text.
+  bool is_bytea() const { return is_bytea_; }
 
  private:
+  static std::string serialized(const boost::json::value& json);
   void append_element(const Parameter& element);
 
-  std::optional<std::string> text_;
+  std::optional<std::string> value_;
+  bool is_bytea_ = false;
 };
 
 using Parameters = std::span<const Parameter>;

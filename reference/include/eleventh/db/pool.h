@@ -10,13 +10,14 @@
 #include <string>
 
 #include "eleventh/db/cursor.h"
+#include "eleventh/db/subscription.h"
 #include "eleventh/db/transaction.h"
 #include "eleventh/lifecycle/shutdown.h"
 
 namespace eleventh {
 namespace detail {
 class Slots;
-}
+}  // namespace detail
 
 struct PoolOptions {
   std::string url;  // A libpq URL or keyword string; what it leaves out comes from the PG* variables.
@@ -34,6 +35,7 @@ struct PoolOptions {
   // after each reset.
   std::string connection_init_sql;
   Duration max_lifetime = std::chrono::minutes(30);  // An older connection is not lent again. Zero: no limit.
+  std::string listen_url;  // For listen(), if `url` leads to a pooler in transaction mode.
 };
 
 struct PoolStats {
@@ -74,13 +76,21 @@ class Pool {
   }
   Cursor cursor_with(std::string_view sql, Parameters parameters);
 
-  // These never park. close() fails waiters and later borrowers; connections in use close as they come back.
+  // Returns once the server listens. Throws std::invalid_argument unless the name has 1 to 63 bytes.
+  Subscription listen(std::string_view channel);
+  // As a query: inside a transaction it takes effect with the commit. The payload is text of under 8,000
+  // bytes.
+  void notify(std::string_view channel, std::string_view payload = {});
+
+  // These never park. close() fails waiters, subscribers and later borrowers; connections in use close as
+  // they come back.
   PoolStats stats() const;
   const PoolOptions& options() const;
   void close();
 
  private:
   std::shared_ptr<detail::Slots> slots_;
+  std::shared_ptr<detail::NotificationHub> notifications_;
   ShutdownEntry shutdown_entry_;
 };
 

@@ -12,6 +12,7 @@
 #include <string_view>
 #include <tuple>
 #include <utility>
+#include <vector>
 
 #include "eleventh/db/errors.h"
 #include "eleventh/db/parameter.h"
@@ -22,20 +23,13 @@ namespace eleventh {
 
 class Row {
  public:
-  // T is a number, bool, char, std::string, std::string_view (valid while this row is), Bytes, or an optional
-  // of one. Throws DatabaseError if there is no such column or its value, NULL included, does not fit T.
+  // T is a number, bool, char, std::string, std::string_view (valid while this row is), Bytes, Uuid,
+  // Timestamp, Date, JsonText or boost::json::value; a vector, for an array of one dimension; or an optional.
+  // A time without a zone counts as UTC. Throws DatabaseError if there is no such column or its value, NULL
+  // included, does not fit T.
   template <class T>
   T get(size_t column) const {
-    const std::optional<std::string_view> text = field(column);
-    if constexpr (requires {
-                    typename T::value_type;
-                    T(std::nullopt);
-                  }) {
-      return text ? T(convert<typename T::value_type>(column, *text)) : T();
-    } else {
-      if (!text) fail(column, "is NULL; read it as a std::optional");
-      return convert<T>(column, *text);
-    }
+    return convert<T>(column, field(column));
   }
   template <class T>
   T get(std::string_view name) const {
@@ -50,6 +44,9 @@ class Row {
   }
 
   size_t size() const;
+  // An object with a member for each column, as PostgreSQL's to_json() gives it. A value of a type that is
+  // not built in is a string.
+  JsonText json() const;
 
  private:
   friend class Result;
@@ -57,7 +54,17 @@ class Row {
   Row(std::shared_ptr<pg_result> result, size_t index) : result_(std::move(result)), index_(index) {}
 
   template <class T>
-  T convert(size_t column, std::string_view text) const {
+  T convert(size_t column, std::optional<std::string_view> text) const {
+    if constexpr (detail::kIsOptional<T>) {
+      return text ? T(convert<typename T::value_type>(column, text)) : T();
+    } else {
+      if (!text) fail(column, "is NULL; read it as a std::optional");
+      return from_text<T>(column, *text);
+    }
+  }
+
+  template <class T>
+  T from_text(size_t column, std::string_view text) const {
     if constexpr (std::same_as<T, bool>) {
       if (text != "t" && text != "f") fail(column, "is not a boolean");
       return text == "t";
@@ -70,15 +77,33 @@ class Row {
       if (error != std::errc() || end != text.data() + text.size())
         fail(column, "does not fit the number type asked for");
       return value;
-    } else if constexpr (std::same_as<T, Bytes>) {
-      return bytes(column);
+    } else if constexpr (detail::kIsVector<T>) {
+      using Element = typename T::value_type;
+      static_assert(
+          !std::same_as<Element, std::string_view> && !std::same_as<Element, std::optional<std::string_view>>,
+          "an array's elements are not kept; use std::string");
+      T values;
+      for (const std::optional<std::string>& element : elements(column, text))
+        values.push_back(convert<Element>(column, element));
+      return values;
+    } else if constexpr (requires(T& value) { this->parse(column, text, value); }) {
+      T value{};
+      parse(column, text, value);
+      return value;
     } else {
       return T(text);
     }
   }
+
+  void parse(size_t column, std::string_view text, Bytes& value) const;
+  void parse(size_t column, std::string_view text, Uuid& value) const;
+  void parse(size_t column, std::string_view text, Timestamp& value) const;
+  void parse(size_t column, std::string_view text, Date& value) const;
+  void parse(size_t column, std::string_view text, JsonText& value) const;
+  void parse(size_t column, std::string_view text, boost::json::value& value) const;
+  std::vector<std::optional<std::string>> elements(size_t column, std::string_view text) const;
   std::optional<std::string_view> field(size_t column) const;
   size_t column_named(std::string_view name) const;
-  Bytes bytes(size_t column) const;
   [[noreturn]] void fail(size_t column, const char* problem) const;
 
   std::shared_ptr<pg_result> result_;
@@ -115,6 +140,8 @@ class Result {
   std::optional<Row> first() const { return empty() ? std::nullopt : std::optional(Row(result_, 0)); }
   // Throws DatabaseError unless there is exactly one row.
   Row one() const;
+  // An array of the rows, each as Row::json().
+  JsonText json() const;
 
   pg_result* native_handle() const { return result_.get(); }
 

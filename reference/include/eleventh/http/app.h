@@ -17,6 +17,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -56,6 +57,8 @@ class Route {
   Route& then(Arguments... arguments) {
     return then([=] { return std::make_unique<T>(arguments...); });
   }
+  // In place of the server's max_body, smaller or larger.
+  Route& max_body(size_t bytes);
 
  private:
   friend class Block;
@@ -67,6 +70,7 @@ class Route {
   const detail::HookChain& hooks_;
   Handler work_;
   std::vector<ExecutorFactory> executors_;
+  std::optional<size_t> max_body_;
 };
 
 // Built by one thread, before it serves; a change after that throws std::logic_error.
@@ -127,6 +131,7 @@ class App : public Block {
   friend class Route;
   friend class Block;
   friend class Server;
+  friend class TestClient;
   friend class detail::Dispatcher;
   void seal() const;
   void require_unused() const;

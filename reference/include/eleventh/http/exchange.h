@@ -3,6 +3,7 @@
 //   app.get("/hello/{name}", [](Exchange& x) { x.send("Hello, " + x.request().variable("name")); });
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <stdexcept>
@@ -32,6 +33,12 @@ class ClientGone : public std::runtime_error {
   ClientGone() : std::runtime_error("the client has gone") {}
 };
 
+struct FileOptions {
+  std::string content_type;  // Empty: by the path's extension.
+  // If set, browsers save the file under this name and do not show it. Set it for files that users upload.
+  std::optional<std::string> download_as;
+};
+
 // A body of unknown length.
 class BodyWriter {
  public:
@@ -59,6 +66,9 @@ class Exchange : public Context {
   // When the request's first byte arrived.
   Deadline started_at() const;
   std::string client_address() const;
+  // What marks its entries in the log: the request's X-Request-Id if that is up to 64 letters, digits and
+  // dashes, or else one that is made up.
+  std::string request_id() const;
   // True from the start of a graceful stop, while requests are still served: for a health check.
   bool server_stopping() const;
 
@@ -68,6 +78,8 @@ class Exchange : public Context {
   void send(std::string_view body);
   void send(int status, std::string_view body = {});
   void redirect(std::string_view location, int status = 303);
+  // Answers HEAD, a byte range and conditional requests too. Throws a 404 if there is no such regular file.
+  void send_file(const std::filesystem::path& path, const FileOptions& options = {});
   // These that follow read the request's body first.
   // If `write` throws, the connection is cut, so that the client can tell that the body is incomplete.
   void stream(const std::function<void(BodyWriter&)>& write);

@@ -3,6 +3,7 @@
 //   exchange.response().status(201).header("Location", url).body("created");
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +13,19 @@
 #include "eleventh/lifecycle/status_error.h"
 
 namespace eleventh {
+
+enum class SameSite { lax, strict, none };
+
+// By default scripts cannot read a cookie, other sites cannot post with it, and it travels only over HTTPS or
+// to localhost.
+struct CookieOptions {
+  std::optional<std::chrono::seconds> max_age;  // None: until the browser closes.
+  std::string path = "/";
+  std::string domain;  // Empty: this host alone.
+  bool http_only = true;
+  bool secure = true;
+  SameSite same_site = SameSite::lax;
+};
 
 // Nothing here parks. Content-Type is UTF-8 plain text unless it is set.
 class Response {
@@ -30,6 +44,12 @@ class Response {
   Response& add_header(std::string_view name, std::string_view value);
   Response& remove_header(std::string_view name);
   const Headers& headers() const { return headers_; }
+
+  // These throw std::invalid_argument for a cookie that browsers would drop or misread: one with a space,
+  // quote, comma, semicolon, backslash or a byte that is not ASCII, or of over 4,096 bytes.
+  Response& cookie(std::string_view name, std::string_view value, const CookieOptions& options = {});
+  // The path and the domain must be those with which it was set.
+  Response& remove_cookie(std::string_view name, CookieOptions options = {});
 
   // Nothing until a body is set.
   const std::optional<std::string>& body() const { return body_; }

@@ -34,6 +34,7 @@ struct ServerOptions {
   // For all bodies in flight and what read_json() builds from them. Past it a request waits, for the read
   // timeout at most, and then gets a 503.
   size_t body_memory = 512UL << 20;
+  bool access_log = false;  // An entry as each request ends.
 };
 
 // Thread-safe, but stop() and pause() wait for requests, so a request must not call them.
