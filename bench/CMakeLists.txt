@@ -16,6 +16,8 @@ eleventh_benchmark(queue_benchmark SOURCES jobs/queue.cpp
 eleventh_benchmark(threads_benchmark SOURCES threads/switching.cpp
                    LIBRARIES eleventh::threads benchmark::benchmark_main)
 eleventh_benchmark(parked_threads SOURCES threads/parked.cpp LIBRARIES eleventh::threads)
-eleventh_benchmark(bench_service SOURCES service/main.cpp service/orders.cpp service/routes.cpp
+eleventh_benchmark(calls_benchmark SOURCES calls/calls.cpp LIBRARIES eleventh::http benchmark::benchmark_main)
+eleventh_benchmark(bench_service SOURCES service/main.cpp service/database.cpp service/orders.cpp
+                                         service/routes.cpp service/web.cpp
                    LIBRARIES eleventh::runtime CLI11::CLI11)
 eleventh_benchmark(bare_server SOURCES peers/bare/bare_server.cpp)

@@ -46,7 +46,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("build", type=pathlib.Path, help="the build folder; ./run passes it")
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS) + "; default: all")
     parser.add_argument("--quick", action="store_true", help="one short round: a check, not figures to quote")
-    parser.add_argument("--only", default="", metavar="TEXT", help="peers, wide: rows whose name holds TEXT")
+    parser.add_argument("--only", default="", metavar="REGEX", help="peers, wide: rows whose name matches")
     parser.add_argument("--without", action="append", default=[], choices=["Go", "Java", "nginx"],
                         help="skip a peer; repeatable")
     parser.add_argument("--json", type=pathlib.Path, metavar="FILE",

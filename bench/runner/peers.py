@@ -1,6 +1,7 @@
 """Throughput beside Go, Java and nginx."""
 
 import contextlib
+import re
 from dataclasses import dataclass
 
 from .lab import BARE, OURS, Lab, Server
@@ -29,6 +30,7 @@ class Work:
 
 DB = Request("/db", r"item \d+")
 DB_TARGETS = {"Go": Target(1.7, 2), "Java": Target(3, 3)}
+DB_IN_BEST_PLACEMENT = Target(2, 2.5)
 WORKS = [
     Work("/plaintext", Request("/plaintext", "Hello, World!"),
          {"nginx": Target(1, 1.2), BARE: Target(0.9, 0.9), "Java": Target(2, 2)}, rounds=21),
@@ -50,12 +52,13 @@ def warm_up(lab: Lab, server: Server, works: list[Work]) -> None:
 
 
 def measure(lab: Lab) -> list[Table]:
-    works = [work for work in WORKS if lab.only in work.name]
+    works = [work for work in WORKS if re.search(lab.only, work.name, re.IGNORECASE)]
     if not works:
         return []
     rates = Table("Throughput", ["Work", "Server", "Requests/s", "p99 ms", "Server CPU µs each",
                                  "Load core busy %"])
     verdicts = targets_table()
+    best_db: dict[str, float] = {}
     with contextlib.ExitStack() as stack:
         # The closest rivals run right before and after ours.
         names = [BARE, *lab.contenders("nginx", "Go", "Java")]
@@ -71,6 +74,8 @@ def measure(lab: Lab) -> list[Table]:
             for name, trial in medians.items():
                 # wrk times a pipelined batch as a whole, and then its percentiles mean nothing.
                 p99_ms = trial.p99_ms if work.request.depth == 1 else None
+                if work.request is DB:
+                    best_db[name] = max(best_db.get(name, 0), trial.per_second)
                 rates.add(work.name, name, trial.per_second, p99_ms, trial.cpu_us,
                           round(100 * trial.load_busy))
             for peer, target in work.targets.items():
@@ -78,4 +83,7 @@ def measure(lab: Lab) -> list[Table]:
                 verdicts.add(work.name, f"times {peer}", *target.cells(ratio))
             if work.p99_ms:
                 verdicts.add(work.name, "p99 ms", *work.p99_ms.cells(medians[OURS].p99_ms))
+    if "Go" in best_db:
+        verdicts.add("/db, each server in its best placement", "times Go",
+                     *DB_IN_BEST_PLACEMENT.cells(best_db[OURS] / best_db["Go"]))
     return [verdicts, rates]

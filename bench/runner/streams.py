@@ -38,9 +38,9 @@ class Crowd(contextlib.ExitStack):
     def require_open(self) -> None:
         self._drain(self._poller.poll(0, len(self._streams)))
 
-    def publish_for(self, seconds: float) -> tuple[float, float]:
+    def publish_for(self, seconds: float, path: str) -> tuple[float, float]:
         """Each message reaches every client before the next is sent. Returns deliveries and seconds."""
-        head = f"POST /publish HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: {len(MESSAGE)}\r\n\r\n"
+        head = f"POST {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: {len(MESSAGE)}\r\n\r\n"
         publisher = self._send(b"")
         began, delivered = time.monotonic(), 0
         while time.monotonic() < began + seconds:

@@ -14,10 +14,6 @@ namespace {
 
 constexpr size_t kLargestDownload = 10'000'000;
 
-size_t number(const Exchange& x, std::string_view name) {
-  return x.request().query<size_t>(name).value_or(0);
-}
-
 // Each frame has a destructor to run, as real ones do.
 [[gnu::noinline]] void throw_from(size_t depth, Gauge& frames) {
   const Gauge::Inside frame(frames);
@@ -79,31 +75,6 @@ void define_exceptions(App& app) {
   });
 }
 
-void define_database(App& app, Pool& pool) {
-  pool.script(R"(
-    create table if not exists stock (id integer primary key, count bigint not null) with (fillfactor = 50);
-    insert into stock select id, 0 from generate_series(0, 99999) id on conflict do nothing)");
-  // Each request has rows of its own, so that none waits for a lock.
-  app.get("/transaction", [&pool, next = std::make_shared<std::atomic<size_t>>()](Exchange& x) {
-    const size_t statements = number(x, "statements");
-    const size_t first = next->fetch_add(statements);
-    Transaction transaction = pool.begin();
-    for (size_t id = first; id < first + statements; ++id) {
-      transaction.query("update stock set count = count + 1 where id = $1", id % 100'000);
-    }
-    transaction.commit();
-    x.send("committed");
-  });
-  app.get("/cursor", [&pool](Exchange& x) {
-    int64_t sum = 0;
-    const char* sql = "select id, 'item ' || id from (select generate_series(1, $1::integer) id) ids";
-    for (const Row& row : pool.cursor(sql, number(x, "rows"))) {
-      sum += row.get<int64_t>(0) + static_cast<int64_t>(row.get<std::string>(1).size());
-    }
-    x.send(std::to_string(sum));
-  });
-}
-
 void define_fan_out(App& app) {
   const auto hub = std::make_shared<Hub>();
   app.post("/publish", [hub](Exchange& x) {
@@ -137,6 +108,7 @@ void define_observed_caps(App& app, Pool& pool) {
   });
   app.get("/work", [hold, &pool](Exchange& x) {
     Transaction transaction = pool.begin();
+    transaction.query("select");
     hold(x);
     transaction.commit();
     x.send("worked");

@@ -52,6 +52,7 @@ void define_routes(App& app, Pool& pool) {
   });
   app.get("/work", [&](Exchange& x) {
     Transaction transaction = pool.begin();
+    transaction.query("select");
     this_thread::sleep_for(requested_time(x));
     transaction.commit();
     x.send("worked");

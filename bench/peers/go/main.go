@@ -35,6 +35,8 @@ func serve(arguments []string) {
 	database := flags.String("database", "", "PostgreSQL URL")
 	size := flags.Int("pool-size", 10, "connections")
 	routes := flags.Int("routes", 0, "if not 0, serve bench_service's routes, with this many for orders")
+	folder := flags.String("folder", "", "of the files that it serves")
+	accessLog := flags.Bool("access-log", false, "a line for each request")
 	gcPercent := flags.Int("gc-percent", 400, "GOGC; 400 is faster than Go's 100, and more gains nothing")
 	flags.Parse(arguments)
 	debug.SetGCPercent(*gcPercent)
@@ -49,8 +51,13 @@ func serve(arguments []string) {
 	} else {
 		defineOrders(mux, *routes)
 		defineWide(mux, pool)
+		defineWeb(mux, *folder, *port)
 	}
-	log.Fatal(http.ListenAndServe(fmt.Sprintf("127.0.0.1:%d", *port), mux))
+	var handler http.Handler = mux
+	if *accessLog {
+		handler = withAccessLog(mux)
+	}
+	log.Fatal(http.ListenAndServe(fmt.Sprintf("127.0.0.1:%d", *port), handler))
 }
 
 func main() {

@@ -1,6 +1,6 @@
 package main
 
-// The rest of bench_service's routes. They use the table that it creates.
+// bench_service's bodies, exceptions and fan-out.
 
 import (
 	"bytes"
@@ -12,7 +12,6 @@ import (
 	"sync/atomic"
 
 	"github.com/gorilla/websocket"
-	"github.com/jackc/pgx/v4"
 	"github.com/jackc/pgx/v4/pgxpool"
 )
 
@@ -22,6 +21,7 @@ func defineWide(mux *http.ServeMux, pool *pgxpool.Pool) {
 	defineBodies(mux)
 	definePanics(mux)
 	defineDatabase(mux, pool)
+	defineNotifications(mux, pool)
 	defineFanOut(mux)
 }
 
@@ -60,39 +60,6 @@ func definePanics(mux *http.ServeMux) {
 	})
 }
 
-func sumRows(pool *pgxpool.Pool, count int) (sum int64, err error) {
-	const sql = "select id, 'item ' || id from (select generate_series(1, $1::integer) id) ids"
-	rows, err := pool.Query(background, sql, count)
-	if err != nil {
-		return 0, err
-	}
-	defer rows.Close()
-	var id int32
-	var name string
-	for rows.Next() && rows.Scan(&id, &name) == nil {
-		sum += int64(id) + int64(len(name))
-	}
-	return sum, rows.Err()
-}
-
-func defineDatabase(mux *http.ServeMux, pool *pgxpool.Pool) {
-	var next atomic.Int64
-	mux.HandleFunc("GET /transaction", func(w http.ResponseWriter, r *http.Request) {
-		statements := int64(number(r, "statements"))
-		end := next.Add(statements)
-		sendUnless(pool.BeginFunc(background, func(tx pgx.Tx) (err error) {
-			for id := end - statements; id < end && err == nil; id++ {
-				_, err = tx.Exec(background, "update stock set count = count + 1 where id = $1", id%100000)
-			}
-			return err
-		}), w, "committed")
-	})
-	mux.HandleFunc("GET /cursor", func(w http.ResponseWriter, r *http.Request) {
-		sum, err := sumRows(pool, number(r, "rows"))
-		sendUnless(err, w, strconv.FormatInt(sum, 10))
-	})
-}
-
 // The publisher writes to each subscriber in turn.
 type hub struct {
 	sync.Mutex
@@ -119,6 +86,12 @@ func (h *hub) publish(message string) {
 	}
 }
 
+func (h *hub) serveEvents(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	defer h.subscribe(r, func(message string) { writeEvent(w, message) })()
+	<-r.Context().Done()
+}
+
 func defineFanOut(mux *http.ServeMux) {
 	h := hub{subscribers: map[*http.Request]func(string){}}
 	mux.HandleFunc("POST /publish", func(w http.ResponseWriter, r *http.Request) {
@@ -126,11 +99,7 @@ func defineFanOut(mux *http.ServeMux) {
 		h.publish(string(message))
 		sendUnless(err, w, "published")
 	})
-	mux.HandleFunc("GET /sse", func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Type", "text/event-stream")
-		defer h.subscribe(r, func(message string) { writeEvent(w, message) })()
-		<-r.Context().Done()
-	})
+	mux.HandleFunc("GET /sse", h.serveEvents)
 	var upgrader websocket.Upgrader
 	mux.HandleFunc("GET /websocket", func(w http.ResponseWriter, r *http.Request) {
 		socket, err := upgrader.Upgrade(w, r, nil)

@@ -109,7 +109,7 @@ class BlockingHandler {
 template <class... Values>
 auto as_one_value(Values... values) {
   if constexpr (sizeof...(Values) == 1) {
-    return (std::move(values), ...);
+    return std::get<0>(std::tuple<Values...>(std::move(values)...));
   } else if constexpr (sizeof...(Values) > 1) {
     return std::tuple<Values...>(std::move(values)...);
   }

@@ -1,17 +1,34 @@
+// A cursor that has its connection to itself reads one stream of rows, which costs the server a quarter less
+// than FETCH does. One that shares it is a cursor on the server, so that other statements can run in between.
+
 #include <algorithm>
+#include <atomic>
 
 #include "db/open_transaction.h"
+#include "db/session_state.h"
 #include "eleventh/threads/this_thread.h"
 
 namespace eleventh {
 namespace {
 
 using detail::OpenTransaction;
+using detail::OwnedResult;
 using detail::PgConnection;
 
-// A server-side cursor and not libpq's single-row mode: leaving early then costs nothing, and the connection
-// can run other statements between rows. Batches grow towards this many bytes.
+// Batches grow towards this many bytes.
 constexpr size_t kBatchBytes = 256UL << 10;
+
+struct RowOwner {
+  void operator()(pg_result* /*row*/) { row.reset(); }
+  OwnedResult row{nullptr, PQclear};
+};
+
+// A row of which the reader has kept no copy passes its owner on to the next, which saves an allocation.
+std::shared_ptr<pg_result> unshared_owner(std::shared_ptr<pg_result> last) {
+  if (last.use_count() != 1) return {nullptr, RowOwner()};
+  std::atomic_thread_fence(std::memory_order_acquire);  // Another thread may just have dropped its copy.
+  return last;
+}
 
 }  // namespace
 
@@ -21,37 +38,47 @@ Cursor::Cursor(std::shared_ptr<OpenTransaction> transaction, bool owns_it, std::
       owns_transaction_(owns_it),
       name_(transaction_->new_cursor_name()) {
   if (owns_it) transaction_->enter();
-  transaction_->run([&](PgConnection& connection) {
-    return connection.query_unprepared("declare " + name_ + " no scroll cursor for " + std::string(sql),
-                                       parameters);
+  detail::refuse_if_ends_transaction(detail::split_sql(sql));
+  streams_ = transaction_->run([&](PgConnection& connection) {
+    if (owns_it && connection.try_stream(sql, parameters)) return true;
+    connection.query_unprepared("declare " + name_ + " no scroll cursor for " + std::string(sql), parameters);
+    return false;
   });
+  // So that a statement that cannot begin fails here, as DECLARE does.
+  if (streams_) first_row_waits_ = receive_row() != nullptr;
 }
 
 const Row* Cursor::next() {
   if (!transaction_) return nullptr;
+  if (std::exchange(first_row_waits_, false)) return &*row_;
   if (row_ && ++row_->index_ < rows_fetched_) return &*row_;
-  if (const Row* row = last_batch_ ? nullptr : fetch()) return row;
+  if (!last_batch_) {
+    if (const Row* row = streams_ ? receive_row() : fetch()) return row;
+  }
   if (owns_transaction_) std::exchange(transaction_, nullptr)->commit(OpenTransaction::kOutermost);
   close();
   return nullptr;
 }
 
+const Row* Cursor::receive_row() {
+  std::shared_ptr<pg_result> owner = unshared_owner(row_ ? std::move(row_->result_) : nullptr);
+  OwnedResult& row = std::get_deleter<RowOwner>(owner)->row;
+  row.reset();
+  last_batch_ = true;  // Stays so after a failure, which the commit then reports.
+  row = transaction_->run([](PgConnection& connection) { return connection.wire().receive_row(); });
+  if (!row) return nullptr;
+  last_batch_ = false;
+  return &row_.emplace(Row({std::move(owner), row.get()}, 0));
+}
+
 const Row* Cursor::fetch() {
   row_.reset();
-  const auto next_fetch = [&] { return "fetch " + std::to_string(batch_size_) + " from " + name_; };
   const Result batch = transaction_->run([&](PgConnection& connection) {
-    Result rows =
-        std::exchange(fetching_ahead_, false) ? connection.finish() : connection.script(next_fetch());
-    const size_t bytes = PQresultMemorySize(rows.native_handle());
-    last_batch_ = rows.size() < batch_size_;
-    batch_size_ = std::clamp<size_t>(batch_size_ * kBatchBytes / bytes, 1, 8 * batch_size_);
-    // Only a long result gains by it, and only a connection that is ours alone can be kept busy.
-    if (owns_transaction_ && !last_batch_ && bytes > kBatchBytes / 4) {
-      connection.send_ahead(next_fetch());
-      fetching_ahead_ = true;
-    }
-    return rows;
+    return connection.script("fetch " + std::to_string(batch_size_) + " from " + name_);
   });
+  last_batch_ = batch.size() < batch_size_;
+  const size_t bytes = PQresultMemorySize(batch.native_handle());
+  batch_size_ = std::clamp<size_t>(batch_size_ * kBatchBytes / bytes, 1, 8 * batch_size_);
   rows_fetched_ = batch.size();
   row_ = batch.first();
   return row_ ? &*row_ : nullptr;

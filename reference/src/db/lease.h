@@ -17,6 +17,7 @@ class Lease {
   Lease& operator=(const Lease&) = delete;
 
   PgConnection& connection() { return *grant_.slot->connection; }
+  bool had_to_wait() const { return grant_.handed_over; }
   // `leader` and the waiters that can travel with it; empty if there are none.
   std::vector<Rider*> gather_convoy(Rider& leader);
 

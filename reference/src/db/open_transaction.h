@@ -17,21 +17,20 @@ class OpenTransaction final : public Reclaimable {
   static std::shared_ptr<OpenTransaction> current(const Slots& slots);
   static bool encloses_caller(const Slots& slots);
 
-  explicit OpenTransaction(std::shared_ptr<Slots> slots);
+  OpenTransaction(std::shared_ptr<Slots> slots, bool for_cursor);
 
   // Runs `statement` on the connection.
   template <class Statement>
-  Result run(const Statement& statement) {
+  auto run(const Statement& statement) {
     PgConnection& connection = usable_connection();
     try {
-      Result result = statement(connection);
-      if (!connection.wire().in_transaction())
+      auto result = statement(connection);
+      if (!connection.in_transaction())
         throw std::logic_error("end a transaction with commit() or rollback(), not SQL");
       return result;
     } catch (...) {
       // The server remembers the failures that it saw itself, and a savepoint can undo those.
-      if (!connection.wire().in_transaction() || !connection.wire().transaction_failed())
-        doom_ = "a statement failed";
+      if (!connection.in_transaction() || !connection.transaction_failed()) doom_ = "a statement failed";
       throw;
     }
   }

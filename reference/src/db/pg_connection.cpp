@@ -103,26 +103,43 @@ void PgConnection::script_alone(std::string_view sql) {
 
 void PgConnection::begin() {
   cache_.catch_up();
-  send_opening();
-  wire_.send("begin");
-  wire_.sync();
-  needs_reset_ = true;
+  begin_is_unsent_ = true;
   ++transactions_;
   transaction_may_use_cache_ = true;
-  wire_.receive().check();
+}
+
+void PgConnection::announce_transaction() {
+  if (!begin_is_unsent_) return;
+  send_begin();
+  round_trip();
 }
 
 Result PgConnection::query(std::string_view sql, Parameters parameters) {
   CachedStatement* statement = cache_.find(sql, parameters);
-  if (statement != nullptr && transaction_may_use_cache_ && !wire_.transaction_failed()) {
-    if (std::optional<Result> result = try_cached_in_transaction(*statement, parameters))
-      return std::move(*result);
+  if (statement != nullptr && transaction_may_use_cache_ && !transaction_failed()) {
+    if (!statement->inert) needs_reset_ = true;
+    std::optional<Result> result = begin_is_unsent_ ? try_cached_first(*statement, parameters)
+                                                    : try_cached_in_transaction(*statement, parameters);
+    if (result) return std::move(*result);
   }
   refuse_if_ends_transaction(split_sql(sql));
   const bool counts = transaction_may_use_cache_;
   Result result = query_unprepared(sql, parameters);
   if (counts) cache_.note_fresh_run(sql, parameters);
   return result;
+}
+
+// BEGIN takes over the locks of the guard before it, and is skipped if that fails.
+std::optional<Result> PgConnection::try_cached_first(CachedStatement& statement, Parameters parameters) {
+  wire_.send_describe(statement.guard);
+  send_begin();
+  wire_.send_prepared(statement.name, parameters);
+  wire_.sync();
+  Replies replies = wire_.receive();
+  if (!guard_says_stale(replies, 0)) return cached_result(statement, std::move(replies));
+  cache_.note_stale();
+  begin_is_unsent_ = true;
+  return std::nullopt;
 }
 
 // The savepoint lets the transaction survive a guard that fails. The statement itself runs outside it.
@@ -137,42 +154,69 @@ std::optional<Result> PgConnection::try_cached_in_transaction(CachedStatement& s
   wire_.send_prepared(statement.name, parameters);
   wire_.sync();
   Replies replies = wire_.receive();
-  if (needs_guard && guard_says_stale(replies, 1)) {
-    cache_.note_stale();
-    script("rollback to eleventh_guard; release eleventh_guard");
-    return std::nullopt;
-  }
+  if (!needs_guard || !guard_says_stale(replies, 1)) return cached_result(statement, std::move(replies));
+  cache_.note_stale();
+  script("rollback to eleventh_guard; release eleventh_guard");
+  return std::nullopt;
+}
+
+Result PgConnection::cached_result(CachedStatement& statement, Replies replies) {
   statement.guarded_in_transaction = transactions_;
   ++shared_.cached_statements;
   return last_result(std::move(replies));
 }
 
 Result PgConnection::query_unprepared(std::string_view sql, Parameters parameters) {
+  if (begin_is_unsent_) send_begin();
   wire_.send(std::string(sql).c_str(), parameters);
-  wire_.sync();
   note_fresh(sql);
-  return finish();
+  return round_trip();
 }
 
 Result PgConnection::script(const std::string& sql) {
-  send_ahead(sql);
-  return finish();
-}
-
-void PgConnection::send_ahead(const std::string& sql) {
+  announce_transaction();
   wire_.send_script(sql);
   note_fresh(sql);
+  return last_result(wire_.receive());
 }
 
-Result PgConnection::finish() { return last_result(wire_.receive()); }
+bool PgConnection::try_stream(std::string_view sql, Parameters parameters) {
+  if (session_.behind_pooler) return false;
+  send_begin();
+  wire_.send("show statement_timeout");
+  if (round_trip().one().get<std::string_view>(0) != "0") return false;
+  wire_.send_streamed(std::string(sql).c_str(), parameters);
+  note_fresh(sql);
+  return true;
+}
 
 void PgConnection::commit() {
-  wire_.send("commit");
-  last_result(receive_and_reset());
+  if (std::exchange(begin_is_unsent_, false)) return;
+  if (needs_reset_ && (needs_deallocate_ || session_.commit_and_reset.empty())) {
+    wire_.send("commit");
+    last_result(receive_and_reset());
+    return;
+  }
+  wire_.send_script(needs_reset_ ? session_.commit_and_reset : "commit");
+  const Replies replies = wire_.receive();
+  if (replies.ok()) needs_reset_ = false;
+  if (replies.failed_at() == 0) throw replies.error();
+}
+
+void PgConnection::send_begin() {
+  send_opening();
+  wire_.send("begin");
+  begin_is_unsent_ = false;
+}
+
+Result PgConnection::round_trip() {
+  wire_.sync();
+  return last_result(wire_.receive());
 }
 
 void PgConnection::send_opening() {
   for (const std::string& statement : session_.opening) wire_.send(statement.c_str());
+  if (!session_.opening.empty()) needs_reset_ = true;
 }
 
 void PgConnection::note_fresh(std::string_view sql) {
@@ -210,6 +254,7 @@ Result PgConnection::last_result(Replies replies) {
 }
 
 bool PgConnection::make_ready_for_reuse() noexcept {
+  begin_is_unsent_ = false;
   if (!wire_.broken() && (needs_reset_ || wire_.in_transaction())) {
     const CancelShield shield;
     try {

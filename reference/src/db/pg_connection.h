@@ -25,6 +25,7 @@ class PgConnection {
   // Outside a transaction.
   Result query_alone(std::string_view sql, Parameters parameters);
   void script_alone(std::string_view sql);
+  // BEGIN travels with the first statement, unless announce_transaction() sends it before.
   void begin();
   // Never parks.
   bool may_travel(const Rider& rider);
@@ -32,15 +33,17 @@ class PgConnection {
   void run_convoy(std::span<Rider* const> riders) noexcept;
 
   // Inside one.
+  void announce_transaction();
   Result query(std::string_view sql, Parameters parameters);
   Result query_unprepared(std::string_view sql, Parameters parameters);
   // Returns the last statement's result.
   Result script(const std::string& sql);
-  // The same in two halves, so that the server works meanwhile. Another statement in between cancels this
-  // one.
-  void send_ahead(const std::string& sql);
-  Result finish();
+  // As a transaction's only statement, whose rows then come from wire().receive_row(). False, with the
+  // statement unsent, if a timeout on the server or in a pooler could count the time that the reader takes.
+  bool try_stream(std::string_view sql, Parameters parameters);
   void commit();
+  bool in_transaction() const { return begin_is_unsent_ || wire_.in_transaction(); }
+  bool transaction_failed() const { return !begin_is_unsent_ && wire_.transaction_failed(); }
 
   // After each borrower: rolls back what is open and resets the session. False if it must be closed instead.
   // Not a cancellation point.
@@ -52,8 +55,12 @@ class PgConnection {
  private:
   std::optional<Result> try_cached_alone(CachedStatement& statement, Parameters parameters);
   std::optional<Result> try_cached_in_transaction(CachedStatement& statement, Parameters parameters);
+  std::optional<Result> try_cached_first(CachedStatement& statement, Parameters parameters);
+  Result cached_result(CachedStatement& statement, Replies replies);
   Result run_fresh_alone(std::string_view sql, Parameters parameters);
   void send_opening();
+  void send_begin();
+  Result round_trip();
   void note_fresh(std::string_view sql);
   Replies receive_and_reset();
   Result last_result(Replies replies);
@@ -66,6 +73,7 @@ class PgConnection {
   const SessionSql session_;
   const bool opened_read_only_;
   StatementCache cache_;
+  bool begin_is_unsent_ = false;
   bool needs_reset_ = false;
   bool needs_deallocate_ = false;
   bool write_was_refused_ = false;

@@ -32,6 +32,8 @@ std::string_view field(const PGresult* report, int code) {
   return text != nullptr ? text : "";
 }
 
+bool is_row(const OwnedResult& reply) { return PQresultStatus(reply.get()) == PGRES_SINGLE_TUPLE; }
+
 [[noreturn]] void fail_timeout() {
   throw TimedOut("the database did not answer within the statement timeout; the statement may have run");
 }
@@ -122,6 +124,12 @@ void PgWire::begin_command() {
   pipelining_ = true;
 }
 
+void PgWire::begin_lone_command() {
+  begin_command();
+  pipelining_ = false;
+  require_sent(PQexitPipelineMode(handle()));
+}
+
 void PgWire::require_sent(int sent) {
   if (sent != 0) return;
   if (PQstatus(handle()) != CONNECTION_OK) fail_lost();
@@ -148,6 +156,10 @@ void PgWire::lay_out(Parameters parameters) {
 
 void PgWire::send(const char* sql, Parameters parameters) {
   begin_command();
+  send_with(sql, parameters);
+}
+
+void PgWire::send_with(const char* sql, Parameters parameters) {
   lay_out(parameters);
   require_sent(PQsendQueryParams(handle(), sql, static_cast<int>(values_.size()), types_of(parameters).data(),
                                  values_.data(), sizes_.data(), formats_.data(), 0));
@@ -177,11 +189,16 @@ void PgWire::sync() {
 }
 
 void PgWire::send_script(const std::string& sql) {
-  begin_command();
-  pipelining_ = false;
-  require_sent(PQexitPipelineMode(handle()));
+  begin_lone_command();
   require_sent(PQsendQuery(handle(), sql.c_str()));
   if (sql.size() > kHugeBuffer) has_huge_buffers_ = true;
+  syncs_due_ = 1;
+}
+
+void PgWire::send_streamed(const char* sql, Parameters parameters) {
+  begin_lone_command();
+  send_with(sql, parameters);
+  require_sent(PQsetSingleRowMode(handle()));
   syncs_due_ = 1;
 }
 
@@ -190,14 +207,14 @@ void PgWire::cork(bool on) {
   setsockopt(descriptor_->fd(), IPPROTO_TCP, TCP_CORK, &value, sizeof value);
 }
 
-Replies PgWire::receive() {
-  const Deadline deadline = deadline_after(forever_if_zero(options_.statement_timeout));
-  commit_cut_short_ = false;
+Deadline PgWire::statement_deadline() const {
+  return deadline_after(forever_if_zero(options_.statement_timeout));
+}
+
+template <class Read>
+auto PgWire::or_abandon(const Read& read) {
   try {
-    flush(deadline);
-    Replies replies = read_through_sync(deadline);
-    if (!commit_cut_short_) return replies;
-    throw CommitUnknown("the wait for a synchronous standby was cancelled, so only the primary has it");
+    return read();
   } catch (const TimedOut& timeout) {
     abandon();
     throw DatabaseUnavailable(timeout.what());
@@ -205,6 +222,33 @@ Replies PgWire::receive() {
     abandon();
     throw;
   }
+}
+
+Replies PgWire::receive() {
+  commit_cut_short_ = false;
+  return or_abandon([&] {
+    const Deadline deadline = statement_deadline();
+    flush(deadline);
+    Replies replies = read_through_sync(deadline);
+    if (!commit_cut_short_) return replies;
+    throw CommitUnknown("the wait for a synchronous standby was cancelled, so only the primary has it");
+  });
+}
+
+OwnedResult PgWire::receive_row() {
+  return or_abandon([&]() -> OwnedResult {
+    // Most rows have arrived already, and the clock would cost a fifth of their time.
+    const bool must_wait = PQisBusy(handle()) != 0;
+    const Deadline deadline = must_wait ? statement_deadline() : kNever;
+    if (must_wait) flush(deadline);
+    OwnedResult reply = next_result(deadline);
+    inspect(reply.get());
+    if (is_row(reply)) return reply;
+    Replies replies;
+    replies.add(std::move(reply));
+    read_through_sync(statement_deadline(), std::move(replies)).check();
+    return {nullptr, PQclear};
+  });
 }
 
 void PgWire::flush(Deadline deadline) {
@@ -235,26 +279,39 @@ OwnedResult PgWire::next_result(Deadline deadline) {
   return {PQgetResult(handle()), PQclear};
 }
 
-// In a pipeline a null follows each command's reply. Outside one it follows the last.
-Replies PgWire::read_through_sync(Deadline deadline) {
-  Replies replies;
+void PgWire::inspect(const PGresult* reply) {
+  const ExecStatusType status = PQresultStatus(reply);
+  if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT || status == PGRES_COPY_BOTH) {
+    broken_ = true;
+    throw DatabaseError("COPY to or from the client is not supported");
+  }
+  if (status == PGRES_FATAL_ERROR && field(reply, PG_DIAG_SQLSTATE).empty()) fail_lost();
+  if (PQresultMemorySize(reply) > kHugeBuffer) has_huge_buffers_ = true;
+}
+
+// In a pipeline a null follows each command's reply. Outside one it follows the last. The rows of a stream
+// that has been abandoned are dropped.
+Replies PgWire::read_through_sync(Deadline deadline, Replies replies) {
   for (bool after_null = false;;) {
     OwnedResult reply = next_result(deadline);
     if (!reply && !pipelining_) break;
     if (std::exchange(after_null, !reply) && !reply) fail_lost();
     if (!reply) continue;
-    const ExecStatusType status = PQresultStatus(reply.get());
-    if (status == PGRES_PIPELINE_SYNC) break;
-    if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT || status == PGRES_COPY_BOTH) {
-      broken_ = true;
-      throw DatabaseError("COPY to or from the client is not supported");
-    }
-    if (status == PGRES_FATAL_ERROR && field(reply.get(), PG_DIAG_SQLSTATE).empty()) fail_lost();
-    if (PQresultMemorySize(reply.get()) > kHugeBuffer) has_huge_buffers_ = true;
-    replies.add(std::move(reply));
+    if (PQresultStatus(reply.get()) == PGRES_PIPELINE_SYNC) break;
+    inspect(reply.get());
+    if (!is_row(reply)) replies.add(std::move(reply));
   }
   if (--syncs_due_ == 0 && std::exchange(pipelining_, false)) require_sent(PQexitPipelineMode(handle()));
   return replies;
+}
+
+// A short stream has arrived whole, and then there is nothing to cancel.
+void PgWire::drop_rows_received() noexcept {
+  while (syncs_due_ > 0 && PQisBusy(handle()) == 0) {
+    const OwnedResult reply(PQgetResult(handle()), PQclear);
+    if (!reply) syncs_due_ = 0;
+    if (!is_row(reply) && PQresultStatus(reply.get()) != PGRES_TUPLES_OK) return;
+  }
 }
 
 // PQcancel blocks without limit on a frozen server. The event is set once the request has arrived.
@@ -271,6 +328,7 @@ std::shared_ptr<Event> PgWire::request_cancel() noexcept {
 
 // Closing the connection would leave the statement running, and its backend counting against the database.
 void PgWire::abandon() noexcept {
+  if (!broken_ && !pipelining_) drop_rows_received();
   if (broken_ || syncs_due_ == 0) return;
   const CancelShield shield;
   const Deadline deadline = deadline_after(kCancelPatience);

@@ -55,6 +55,10 @@ class PgWire {
   void send_script(const std::string& sql);
   // Parks; a cancellation point. After an exception, nothing more is due.
   Replies receive();
+  // One statement, whose rows come one at a time from receive_row(). Otherwise as send_script().
+  void send_streamed(const char* sql, Parameters parameters);
+  // Null after the last row. Parks only if none has arrived, and is then as receive().
+  OwnedResult receive_row();
   // While on, the syncs share a packet.
   void cork(bool on);
 
@@ -77,12 +81,19 @@ class PgWire {
  private:
   static void on_notice(void* wire, const PGresult* notice);
   void begin_command();
+  void begin_lone_command();
   void require_sent(int sent);
+  void send_with(const char* sql, Parameters parameters);
   void lay_out(Parameters parameters);
+  Deadline statement_deadline() const;
+  template <class Read>
+  auto or_abandon(const Read& read);
   void flush(Deadline deadline);
   bool tls_holds_input() const;
   OwnedResult next_result(Deadline deadline);
-  Replies read_through_sync(Deadline deadline);
+  void inspect(const PGresult* reply);
+  Replies read_through_sync(Deadline deadline, Replies replies = {});
+  void drop_rows_received() noexcept;
   std::shared_ptr<Event> request_cancel() noexcept;
   void abandon() noexcept;
   [[noreturn]] void fail_lost();

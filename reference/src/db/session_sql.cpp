@@ -1,6 +1,6 @@
 #include "db/session_sql.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "db/session_state.h"
 
@@ -39,7 +39,11 @@ SessionSql SessionSql::start(PgWire& wire, const PoolOptions& options) {
   session.reset_deallocates = session.behind_pooler || mentions_prepare(options.connection_init_sql);
   if (session.reset_deallocates) session.reset.emplace_back("deallocate all");
   if (session.behind_pooler) restore_login_settings(wire.handle(), session.reset);
-  if (options.connection_init_sql.empty()) return session;
+  if (options.connection_init_sql.empty()) {
+    if (!session.behind_pooler)
+      session.commit_and_reset = fmt::format("commit;{}", fmt::join(session.reset, ";"));
+    return session;
+  }
 
   if (session.behind_pooler) {
     session.opening.emplace_back("start transaction");

@@ -20,6 +20,9 @@ struct SessionSql {
   bool behind_pooler = false;
   std::vector<std::string> opening;  // Before each use.
   std::vector<std::string> reset;    // After each use that may have left state.
+  // The same as one text, which halves the server's work. It is parsed under the borrower's settings, so it
+  // is empty if the reset has more than our own fixed words.
+  std::string commit_and_reset;
   bool reset_deallocates = false;
 };
 

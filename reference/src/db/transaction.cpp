@@ -49,13 +49,17 @@ void change_enclosing(const Change& change) {
 
 }  // namespace
 
-OpenTransaction::OpenTransaction(std::shared_ptr<Slots> slots)
+// Those who look at the server should see who holds its connections. But while the pool is exhausted, a round
+// trip for that alone would hold up every waiter.
+OpenTransaction::OpenTransaction(std::shared_ptr<Slots> slots, bool for_cursor)
     : slots_(std::move(slots)), owner_(&Thread::current().principal()) {
-  lease_.emplace(*slots_).connection().begin();
+  PgConnection& connection = lease_.emplace(*slots_).connection();
+  connection.begin();
+  if (!for_cursor && !lease_->had_to_wait()) connection.announce_transaction();
 }
 
 std::shared_ptr<OpenTransaction> OpenTransaction::begin(const std::shared_ptr<Slots>& slots, bool joinable) {
-  auto transaction = std::make_shared<OpenTransaction>(slots);
+  auto transaction = std::make_shared<OpenTransaction>(slots, !joinable);
   auto& all = own_transactions().get().all;
   std::erase_if(all, [](const auto& known) { return known.expired(); });
   all.push_back(transaction);
@@ -101,18 +105,19 @@ PgConnection& OpenTransaction::usable_connection() {
   if (owner_ != &Thread::current().principal())
     throw std::logic_error("a transaction or cursor belongs to the thread that began it");
   if (!lease_) throw DatabaseError("the transaction has ended");
-  const PgWire& wire = lease_->connection().wire();
-  if (!wire.broken() && !wire.in_transaction())
+  PgConnection& connection = lease_->connection();
+  if (!connection.wire().broken() && !connection.in_transaction())
     throw DatabaseError("the transaction has ended on the server");
-  return lease_->connection();
+  return connection;
 }
 
 void OpenTransaction::commit(size_t level) {
   const CancelShield shield;
   try {
-    PgWire& wire = usable_connection().wire();
-    if (wire.hung_up()) throw DatabaseUnavailable("not committed: the connection to the database was lost");
-    if (doom_ == nullptr && wire.transaction_failed()) doom_ = "a statement failed";
+    PgConnection& connection = usable_connection();
+    if (connection.wire().hung_up())
+      throw DatabaseUnavailable("not committed: the connection to the database was lost");
+    if (doom_ == nullptr && connection.transaction_failed()) doom_ = "a statement failed";
     if (doom_ == nullptr && level != depth_) doom_ = "a nested transaction is still open";
     if (doom_ != nullptr) throw DatabaseError(std::string("not committed: ") + doom_);
     if (level == kOutermost) send_commit();

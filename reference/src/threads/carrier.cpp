@@ -11,16 +11,6 @@ constexpr uint32_t kTurnsPerPoll = 256;
 // What ordinary calls need is not worth faulting in again.
 constexpr size_t kStackKeptWarm = 32UL << 10;
 
-// Among thousands of threads, each turn would begin by missing the cache and the TLB for its stack.
-void prefetch_for_turn(const Fiber& fiber) {
-  constexpr size_t kCacheLine = 64;
-  constexpr size_t kInnermostFrames = 12 * kCacheLine;
-  __builtin_prefetch(fiber.next_ready);
-  if (fiber.stack == nullptr) return;
-  for (size_t offset = 0; offset < kInnermostFrames; offset += kCacheLine)
-    __builtin_prefetch(fiber.stack_pointer() + offset);
-}
-
 }  // namespace
 
 Carrier::Carrier(StackPool& stacks, const char* thread_name)
@@ -152,7 +142,6 @@ bool Carrier::run_ready() {
   for (uint32_t turns = 0; !ready_.empty(); ++turns) {
     if (turns == kTurnsPerPoll) return false;
     Fiber& fiber = ready_.pop();
-    if (!ready_.empty()) prefetch_for_turn(*ready_.first());
     run(fiber);
   }
   return true;

@@ -64,6 +64,42 @@ TEST_P(Borrowers, StateIsGoneHoweverItWasMade) {
   }
 }
 
+TEST_P(Borrowers, WhatATriggerLeavesIsGoneAfterACommitOrItsFailure) {
+  observer_.script(R"(
+    create function on_insert() returns trigger language plpgsql as $$ begin
+      perform leave_state(); execute 'close kept'; drop table scratch; return null; end $$;
+    create trigger leaves_state after insert on notes execute function on_insert();
+    alter table notes add parent int references notes deferrable initially deferred)");
+  PoolOptions without_init_sql = chosen(1);
+  without_init_sql.connection_init_sql.clear();
+  Pool pool(without_init_sql);
+  // Often enough for the statement to be prepared.
+  for (int id = 0; id < 24; ++id) {
+    const bool commit_fails = id % 3 == 2;
+    Transaction transaction = id % 2 == 0 ? pool.begin() : begin_after_waiting(pool);
+    pool.query("insert into notes values ($1, $2)", id, commit_fails ? -1 : id);
+    if (commit_fails) {
+      EXPECT_THAT([&] { transaction.commit(); }, ThrowsMessage<DatabaseError>(HasSubstr("foreign key")));
+    } else {
+      transaction.commit();
+    }
+    EXPECT_EQ(pool.query(kState).one().get<std::string>(0), "postgres 4MB") << id;
+  }
+  EXPECT_EQ(notes(), 16);
+}
+
+TEST_P(Borrowers, ATransactionThatHadToWaitIsOneFromItsFirstStatement) {
+  begin_after_waiting(pool_).commit();
+  begin_after_waiting(pool_).rollback();
+  for (const bool as_script : {true, false}) {
+    const Transaction transaction = begin_after_waiting(pool_);
+    as_script ? pool_.script("insert into notes values (1)")
+              : void(pool_.query("insert into notes values (1)"));
+    EXPECT_EQ(state(), kCleanState);
+  }
+  EXPECT_EQ(notes(), 0);
+}
+
 TEST_P(Borrowers, InsideATransactionItLastsToTheEnd) {
   for (const bool commit : {true, false}) {
     Transaction transaction = pool_.begin();

@@ -66,10 +66,13 @@ struct Step {
   std::string migration;
   std::vector<std::pair<size_t, std::string>> statements;
   std::optional<std::string> transaction;
+  bool begins_after_waiting = false;
 };
 
 void showValue(const Step& step, std::ostream& out) {  // NOLINT(readability-identifier-naming)
-  out << "\n" << step.migration << (step.transaction ? "begin; " + *step.transaction + "; " : "");
+  out << "\n"
+      << step.migration << (step.begins_after_waiting ? "wait; " : "")
+      << (step.transaction ? "begin; " + *step.transaction + "; " : "");
   for (const auto& [index, value] : step.statements) out << kStatements[index].sql << " <" << value << ">; ";
 }
 
@@ -87,12 +90,12 @@ rc::Gen<Step> steps_on(const std::vector<size_t>& chosen) {
       },
       one_of(kMigrations), one_of(kTypes));
   const auto statements = rc::gen::apply(
-      [](auto list, bool in_transaction, const std::string& setting) {
-        return Step{"", std::move(list), in_transaction ? std::optional(setting) : std::nullopt};
+      [](auto list, bool in_transaction, const std::string& setting, bool waits) {
+        return Step{"", std::move(list), in_transaction ? std::optional(setting) : std::nullopt, waits};
       },
       rc::gen::container<std::vector<std::pair<size_t, std::string>>>(
           2, rc::gen::pair(rc::gen::elementOf(chosen), one_of(kValues))),
-      rc::gen::arbitrary<bool>(), one_of(kTransactionSettings));
+      rc::gen::arbitrary<bool>(), one_of(kTransactionSettings), rc::gen::arbitrary<bool>());
   return rc::gen::oneOf(migration, statements);
 }
 
@@ -125,7 +128,9 @@ class Cache : public Database {
       if (!step.migration.empty()) migrate(step.migration);
       for (int round = 0; round < kRunsToBeCached && !step.statements.empty(); ++round) {
         std::optional<Transaction> transaction;
-        if (step.transaction) transaction.emplace(pool.begin());
+        // After a wait BEGIN travels with the first statement, which in the first round meets the migration.
+        const bool waits = step.begins_after_waiting && round % 10 == 0;
+        if (step.transaction) transaction.emplace(waits ? begin_after_waiting(pool) : pool.begin());
         if (step.transaction && !step.transaction->empty()) pool.query(*step.transaction);
         for (const auto& [index, value] : step.statements) {
           const Statement& statement = kStatements[index];

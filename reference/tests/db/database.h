@@ -2,6 +2,7 @@
 
 #include "eleventh/db/pool.h"
 #include "eleventh/lifecycle/metrics.h"
+#include "eleventh/threads/event.h"
 #include "reference/tests/support.h"
 #include "support/postgres.h"
 
@@ -29,6 +30,17 @@ class Database : public testing::Test {
   int backends(const std::string& condition = "true") {
     return observe("select count(*) from pg_stat_activity where application_name = 'subject' and " +
                    condition);
+  }
+  // For a pool of one.
+  static Transaction begin_after_waiting(Pool& pool) {
+    Event held;
+    const VirtualThread holder([&] {
+      const Transaction transaction = pool.begin();
+      held.set();
+      EXPECT_TRUE(eventually([&] { return pool.stats().waiting == 1; }));
+    });
+    held.wait();
+    return pool.begin();
   }
   // Of the pool made from options().
   static double metric(const std::string& name) {

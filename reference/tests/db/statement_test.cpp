@@ -76,6 +76,29 @@ TEST_F(Statements, ACursorStreamsAndKeepsItsSlotToItsEnd) {
   EXPECT_EQ(pool.stats().in_use, 0);
 }
 
+TEST_F(Statements, ASlowReaderOfACursorIsNotTimedOutByTheServer) {
+  PoolOptions strict = options(1);
+  strict.connection_init_sql = "set statement_timeout = '1h'";
+  Pool pool(strict);
+  Cursor endless = pool.cursor("select generate_series(1, 1e15::int8)");
+  EXPECT_EQ(endless.next()->get<int>(0), 1);
+  EXPECT_EQ(backends("state = 'idle in transaction'"), 1);
+}
+
+TEST_F(Statements, ACursorThatIsLeftEarlyKeepsItsConnectionAndCommitsNothing) {
+  Pool pool(options(1));
+  const auto backend = [&] { return pool.query("select pg_backend_pid()").one().get<int>(0); };
+  const int first = backend();
+  for (const int rows : {3, 50'000}) {
+    Cursor cursor = pool.cursor("insert into notes select generate_series(1, $1::int) returning id", rows);
+    const Row kept = *cursor.next();
+    EXPECT_EQ(cursor.next()->get<int>(0), 2);
+    EXPECT_EQ(kept.get<int>(0), 1);
+  }
+  EXPECT_EQ(notes(), 0);
+  EXPECT_EQ(backend(), first);
+}
+
 TEST_F(Statements, InsideATransactionACursorSharesItsSlot) {
   Pool pool(options(1));
   Transaction transaction = pool.begin();

@@ -97,7 +97,7 @@ TEST_F(Subscriptions, EndWithThePoolOrACancellationAndNeedAServer) {
 TEST_F(Subscriptions, APoolerThatWouldSwallowThemIsNamed) {
   const PgBouncer pooler(postgres(), 2);
   PoolOptions pooled = options(2);
-  pooled.url = pooler.url();
+  pooled.url = postgres().url_via(pooler.port());
   EXPECT_THAT([&] { (void)Pool(pooled).listen("news"); },
               ThrowsMessage<DatabaseError>(HasSubstr("db.listen_url")));
   pooled.listen_url = postgres().url();

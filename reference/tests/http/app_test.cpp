@@ -92,7 +92,7 @@ TEST_F(Apps, AFailureLeaksNeitherItsMessageNorTheHalfBuiltResponseNorTheQuery) {
   const Reply reply = call("GET /?token=secret");
   EXPECT_EQ(reply.body, "Internal Server Error\n");
   EXPECT_THAT(reply.head, AllOf(HasSubstr("X-Trace: kept"), Not(HasSubstr("max-age"))));
-  EXPECT_EQ(log_.text(), "GET / failed: internals");
+  EXPECT_THAT(log_.text(), testing::MatchesRegex(R"(\[[0-9a-f]{16}\] GET / failed: internals)"));
 }
 
 TEST_F(Apps, RequestsOnOneConnectionShareNoThreadState) {

@@ -28,7 +28,7 @@ class Tracker : public testing::TestWithParam<Way> {
     if (GetParam() == Way::direct) {
       command.push_back("--db.url=" + postgres_.url());
     } else {
-      command.push_back("--db.url=" + pooler_.emplace(postgres_, 5).url());
+      command.push_back("--db.url=" + postgres_.url_via(pooler_.emplace(postgres_, 5).port()));
       command.push_back("--db.listen_url=" + postgres_.url());
     }
     port_ = announced_port(service_.emplace(command));
@@ -56,7 +56,6 @@ class Tracker : public testing::TestWithParam<Way> {
     return "Cookie: " + head.substr(start, head.find(';', start) - start);
   }
 
-  const Runtime runtime_{{.carriers = 1}};
   const support::ScratchFolder folder_;
   const support::ThrowawayPostgres postgres_;
   std::optional<PgBouncer> pooler_;
@@ -107,7 +106,8 @@ TEST_P(Tracker, KeepsTeamsApartFromLoginToWebhook) {
   // The stream hears nothing while its connection is down, so it starts over.
   Pool({.url = postgres_.url(), .shutdown = &shutdown_})
       .query(
-          "select pg_terminate_backend(pid) from pg_stat_activity where query like 'listen %' or query = ''");
+          "select pg_terminate_backend(pid) from pg_stat_activity where "
+          "backend_type = 'client backend' and (query like 'listen %' or query = '')");
   EXPECT_THAT(ada.read_through("}]\n\n"),
               AllOf(HasSubstr("event: issues"), HasSubstr("Größe"), Not(HasSubstr("His"))));
 }

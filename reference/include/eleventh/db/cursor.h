@@ -51,6 +51,7 @@ class [[nodiscard]] Cursor {
   friend class Pool;
   Cursor(std::shared_ptr<detail::OpenTransaction> transaction, bool owns_it, std::string_view sql,
          Parameters parameters);
+  const Row* receive_row();
   const Row* fetch();
 
   std::shared_ptr<detail::OpenTransaction> transaction_;
@@ -60,7 +61,8 @@ class [[nodiscard]] Cursor {
   size_t rows_fetched_ = 0;
   size_t batch_size_ = 32;
   bool last_batch_ = false;
-  bool fetching_ahead_ = false;
+  bool streams_ = false;
+  bool first_row_waits_ = false;
 };
 
 }  // namespace eleventh
