@@ -1,5 +1,7 @@
 // Input far past each limit, sent to a process that has too little memory to hold it.
 
+#include <fstream>
+
 #include "reference/tests/http/wire.h"
 #include "support/scratch_folder.h"
 
@@ -60,6 +62,23 @@ TEST_F(Limits, AWebSocketMessageThatIsHugeOrNeverEndsIsRefused) {
 TEST_F(Limits, TheClientRefusesAnEndlessBodyAndALongHead) {
   EXPECT_THAT(fetch("endless").body, HasSubstr("body limit"));
   EXPECT_THAT(fetch("long-head").body, HasSubstr("bad HTTP response"));
+}
+
+TEST_F(Limits, AsiosThreadStartsOnlyWithItsFirstUse) {
+  const auto thread_names = [&] {
+    std::string names;
+    for (const auto& thread :
+         std::filesystem::directory_iterator("/proc/" + std::to_string(service_.pid()) + "/task")) {
+      std::string name;
+      std::ifstream(thread.path() / "comm") >> name;
+      names += name + " ";
+    }
+    return names;
+  };
+  EXPECT_EQ(Wire(port_).request("GET /small").reply().body, "small");
+  EXPECT_THAT(thread_names(), Not(HasSubstr("11th-asio")));
+  fetch("small");
+  EXPECT_THAT(thread_names(), HasSubstr("11th-asio"));
 }
 
 TEST(SettingsLimit, AHugeFileIsRefusedUnread) {
