@@ -18,7 +18,7 @@ endfunction()
 
 eleventh_part(threads PUBLIC Threads::Threads Boost::headers PRIVATE Boost::context spdlog::spdlog ${CMAKE_DL_LIBS})
 find_library(ELEVENTH_CCTZ cctz REQUIRED)  # Times and their zones. Debian ships no CMake package for it.
-eleventh_part(lifecycle PUBLIC eleventh::threads PRIVATE ${ELEVENTH_CCTZ})
+eleventh_part(lifecycle PUBLIC eleventh::threads PRIVATE Boost::json ${ELEVENTH_CCTZ})
 eleventh_part(http PUBLIC eleventh::lifecycle Boost::json PRIVATE Boost::url OpenSSL::SSL)
 eleventh_part(db PUBLIC eleventh::lifecycle Boost::json PRIVATE PostgreSQL::PostgreSQL OpenSSL::SSL)
 eleventh_part(jobs PUBLIC eleventh::db PRIVATE ${ELEVENTH_CCTZ})

@@ -81,14 +81,15 @@ def cursor(rows: int) -> Measure:
 
 def form(fields: int) -> Measure:
     body = "&".join(["tag=caf%C3%A9+au+lait"] * fields).encode()
-    return requests(Request("/form", str(fields), {"Content-Type": "application/x-www-form-urlencoded"}, body))
+    headers = {"Content-Type": "application/x-www-form-urlencoded"}
+    return requests(Request("/form", str(fields), headers, body))
 
 
 def multipart(size: int) -> Measure:
     head = b'--edge\r\nContent-Disposition: form-data; name="file"; filename="a.bin"\r\n\r\n'
     body = head + random.Random(0).randbytes(size) + b"\r\n--edge--\r\n"
-    return requests(Request("/multipart", str(size), {"Content-Type": "multipart/form-data; boundary=edge"}, body,
-                            connections=16))
+    headers = {"Content-Type": "multipart/form-data; boundary=edge"}
+    return requests(Request("/multipart", str(size), headers, body, connections=16))
 
 
 def fan_out(path: str, clients: int, publish: str = "/publish") -> Measure:
@@ -121,7 +122,8 @@ def works() -> Iterator[Work]:
                    requests(Request(f"/throw?depth={depth}", "caught")))
     for count, must in ((3, 1.2), (30, 1)):
         yield Work(f"Transaction of {count} updates", "requests",
-                   requests(Request(f"/transaction?statements={count}", "committed")), target=Target(must, 1.5))
+                   requests(Request(f"/transaction?statements={count}", "committed")),
+                   target=Target(must, 1.5))
     for rows in (10**6, 10**7):
         yield Work(f"Cursor over {rows:,} rows", "rows", cursor(rows),
                    target=Target(1, 1.3) if rows == 10**6 else None)
@@ -135,7 +137,8 @@ def works() -> Iterator[Work]:
                    target=Target(1.3, 2) if count == 100 else None)
     for size in (10**5, 10**6):
         yield Work(f"bytea of {size // 1000:,} KB, there and back", "requests",
-                   requests(Request("/bytea", str(size), body=random.Random(0).randbytes(size), connections=16)))
+                   requests(Request("/bytea", str(size), body=random.Random(0).randbytes(size),
+                                    connections=16)))
     for count in (1000, 10_000):
         yield Work(f"LISTEN fan-out to {count:,}, on a pool of 10", "messages",
                    fan_out("/listen", count, "/notify"))

@@ -125,7 +125,7 @@ auto result_of(const AsioWait& wait, First first, Rest... rest) {
     return as_one_value(std::move(rest)...);
   } else if constexpr (std::same_as<First, std::exception_ptr>) {
     if (first) wait.throw_if_interrupted();
-    if (first) std::rethrow_exception(first);
+    if (first) std::rethrow_exception(std::move(first));
     return as_one_value(std::move(rest)...);
   } else {
     return as_one_value(std::move(first), std::move(rest)...);

@@ -3,6 +3,7 @@
 
 #include <libpq-fe.h>
 
+#include <algorithm>
 #include <array>
 
 #include "db/parameter_types.h"
@@ -47,10 +48,14 @@ inline ColumnType column_type(Oid id) {
       {2950, 2951, text},    // uuid
       {3802, 3807, json},    // jsonb
   });
+  // Of ranges, multiranges, geometric types, bits, money, and the like.
+  static constexpr auto kOtherArrays = std::to_array<Oid>(
+      {143,  629,  719,  775,  791,  1002, 1017, 1018, 1019, 1027, 1028, 1040, 1270, 1561, 1563, 2210, 2211,
+       3221, 3643, 3645, 3905, 3907, 3909, 3911, 3913, 3927, 4073, 6150, 6151, 6152, 6153, 6155, 6157});
   for (const BuiltIn& type : kBuiltIns) {
     if (id == type.id || id == type.array_id) return {type.kind, id == type.array_id};
   }
-  return {};
+  return {text, std::ranges::find(kOtherArrays, id) != kOtherArrays.end()};
 }
 
 }  // namespace eleventh::detail

@@ -5,7 +5,7 @@
 #include <atomic>
 
 #include "db/open_transaction.h"
-#include "db/session_state.h"
+#include "db/sql_text.h"
 #include "eleventh/threads/this_thread.h"
 
 namespace eleventh {
@@ -38,9 +38,11 @@ Cursor::Cursor(std::shared_ptr<OpenTransaction> transaction, bool owns_it, std::
       owns_transaction_(owns_it),
       name_(transaction_->new_cursor_name()) {
   if (owns_it) transaction_->enter();
-  detail::refuse_if_ends_transaction(detail::split_sql(sql));
+  // DECLARE refuses a write, which a reader who leaves early would undo unawares.
+  const std::vector<detail::SqlStatement> statements = detail::split_sql(sql);
+  const bool may_stream = owns_it && statements.size() == 1 && statements.front().is_plain_query();
   streams_ = transaction_->run([&](PgConnection& connection) {
-    if (owns_it && connection.try_stream(sql, parameters)) return true;
+    if (may_stream && connection.try_stream(sql, parameters)) return true;
     connection.query_unprepared("declare " + name_ + " no scroll cursor for " + std::string(sql), parameters);
     return false;
   });

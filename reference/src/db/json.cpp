@@ -1,13 +1,13 @@
 // JSON to and from the database.
 
 #include <algorithm>
-#include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 #include <boost/json/serializer.hpp>
 
 #include "db/array_text.h"
 #include "db/column_types.h"
 #include "eleventh/db/result.h"
+#include "lifecycle/json_parser.h"
 
 namespace eleventh {
 namespace {
@@ -124,10 +124,8 @@ JsonText Result::json() const {
 }
 
 void Row::parse(size_t column, std::string_view text, boost::json::value& value) const {
-  boost::json::parse_options options;
-  options.max_depth = kMostNesting;
   boost::system::error_code error;
-  value = boost::json::parse(text, error, {}, options);
+  value = detail::parse_json(text, kMostNesting, error);
   if (error) fail(column, "is not JSON");
 }
 

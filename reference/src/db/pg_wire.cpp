@@ -21,7 +21,9 @@ constexpr Duration kCancelPatience = std::chrono::seconds(2);
 // Moving this much takes longer than a new login does.
 constexpr size_t kHugeBuffer = 4UL << 20;
 constexpr size_t kMostParameterBytes = 1UL << 30;
+// Text that cannot be stored, such as a NUL, comes from a client.
 constexpr std::string_view kNotInTheEncoding = "22021";
+constexpr std::string_view kUntranslatable = "22P05";
 
 std::string first_line(std::string_view message) {
   return std::string(message.substr(0, message.find('\n')));
@@ -50,7 +52,7 @@ DatabaseError Replies::error() const {
   const PGresult* report = replies_.at(failed_at_).get();
   const std::string_view sqlstate = field(report, PG_DIAG_SQLSTATE);
   return DatabaseError(std::string(field(report, PG_DIAG_MESSAGE_PRIMARY)), std::string(sqlstate),
-                       sqlstate == kNotInTheEncoding ? 400 : 500);
+                       sqlstate == kNotInTheEncoding || sqlstate == kUntranslatable ? 400 : 500);
 }
 
 void Replies::check() const {

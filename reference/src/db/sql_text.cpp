@@ -116,6 +116,11 @@ bool SqlStatement::starts_with(std::initializer_list<std::string_view> any_keywo
   return is_any(tokens.front(), any_keyword);
 }
 
+bool SqlStatement::is_plain_query() const {
+  if (starts_with({"with"}) && has({"insert", "update", "delete", "merge"})) return false;
+  return starts_with({"select", "with", "values", "table"}) && !has({"into"});
+}
+
 bool SqlStatement::has(std::initializer_list<std::string_view> any_keyword) const {
   return std::ranges::any_of(tokens, [&](const SqlToken& token) { return is_any(token, any_keyword); });
 }

@@ -22,6 +22,8 @@ struct SqlToken {
 struct SqlStatement {
   bool starts_with(std::initializer_list<std::string_view> any_keyword) const;
   bool has(std::initializer_list<std::string_view> any_keyword) const;
+  // Whether it is a query with no writes of its own, in a WITH or by INTO. Its functions may still write.
+  bool is_plain_query() const;
 
   std::string_view text;         // From its first token to its last.
   std::vector<SqlToken> tokens;  // Never empty.

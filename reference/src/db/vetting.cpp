@@ -42,9 +42,7 @@ bool text_allows_caching(const SqlStatement& statement) {
   const auto is_string = [](const SqlToken& token) { return token.kind == SqlToken::Kind::string; };
   if (std::ranges::any_of(statement.tokens, is_string)) return false;
   // The rest are those that the guard cannot wrap.
-  if (statement.starts_with({"insert", "update", "delete"})) return true;
-  if (statement.starts_with({"with"}) && statement.has({"insert", "update", "delete", "merge"})) return false;
-  return statement.starts_with({"select", "with", "values", "table"}) && !statement.has({"into"});
+  return statement.starts_with({"insert", "update", "delete"}) || statement.is_plain_query();
 }
 
 Result ask(PgWire& wire, const char* sql, Parameters parameters = {}) {

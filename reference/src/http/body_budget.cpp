@@ -20,8 +20,10 @@ BodyBudget::Claim BodyBudget::claim(Use use, size_t bytes, Duration patience) {
       use == Use::body ? (small ? small_bodies_ : large_bodies_) : (small ? small_values_ : large_values_);
   bytes = std::min(bytes, share.size);
   std::unique_lock lock(share.mutex);
-  if (!share.freed.wait_for(lock, patience, [&] { return share.used + bytes <= share.size; }))
-    throw StatusError(503, "other requests' bodies fill server.body_memory");
+  for (const Deadline deadline = deadline_after(patience); share.used + bytes > share.size;) {
+    if (!share.waiters.wait(lock, "memory for a body", deadline))
+      throw StatusError(503, "other requests' bodies fill server.body_memory");
+  }
   share.used += bytes;
   return {&share, {bytes}};
 }
@@ -34,7 +36,7 @@ void BodyBudget::shrink(Claim& claim, size_t bytes) {
 void BodyBudget::Release::operator()(Share* share) const {
   const std::lock_guard lock(share->mutex);
   share->used -= bytes;
-  share->freed.notify_all();
+  share->waiters.wake_all();
 }
 
 size_t BodyBudget::used() {

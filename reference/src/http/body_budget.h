@@ -7,7 +7,7 @@
 #include <array>
 #include <memory>
 
-#include "eleventh/threads/condition_variable.h"
+#include "eleventh/threads/wait_queue.h"
 
 namespace eleventh::detail {
 
@@ -16,8 +16,8 @@ class BodyBudget {
   struct Share {
     const size_t size;
     size_t used = 0;
-    Mutex mutex;
-    ConditionVariable freed;
+    SpinLock mutex;  // A Mutex would line the requests of all carriers up behind the busiest.
+    WaitQueue waiters;
   };
   struct Release {
     size_t bytes;

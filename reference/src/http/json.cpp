@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <boost/json/monotonic_resource.hpp>
-#include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
 #include "http/media_type.h"
 #include "http/text.h"
+#include "lifecycle/json_parser.h"
 
 namespace eleventh {
 
@@ -30,11 +30,9 @@ json::value read_json(const Exchange& exchange) {
   std::string_view text = request.body();
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   detail::claim_json_memory(exchange, memory_to_parse(text));
-  json::parse_options options;
-  options.max_depth = kMaxJsonDepth;
   boost::system::error_code error;
-  json::value value = json::parse(
-      text, error, json::make_shared_resource<json::monotonic_resource>(4 * text.size()), options);
+  json::value value = detail::parse_json(
+      text, kMaxJsonDepth, error, json::make_shared_resource<json::monotonic_resource>(4 * text.size()));
   if (error) throw InputError("the body is not valid JSON: " + error.message());
   return value;
 }

@@ -20,6 +20,18 @@ std::string unescaped(std::string name) {
   return detail::as_utf8(std::move(name));
 }
 
+// Browsers send a backslash as it is. Other clients put one before a quote or a backslash.
+std::string with_lone_backslashes_escaped(std::string_view header) {
+  std::string escaped;
+  for (size_t i = 0; i < header.size(); ++i) {
+    escaped += header[i];
+    if (header[i] != '\\') continue;
+    const bool is_escape = i + 1 < header.size() && (header[i + 1] == '"' || header[i + 1] == '\\');
+    escaped += is_escape ? header[++i] : '\\';
+  }
+  return escaped;
+}
+
 std::string without_folder(std::string path) {
   std::erase_if(path, [](unsigned char byte) { return byte < ' '; });
   path.erase(0, path.find_last_of("/\\") + 1);
@@ -66,9 +78,11 @@ Upload Multipart::read_head() {
     if (detail::equal_ignoring_case(header, "Content-Type")) {
       part.content_type_ = boost::algorithm::trim_copy(std::string(value));
     } else if (detail::equal_ignoring_case(header, "Content-Disposition")) {
-      name = detail::header_parameter(value, "name");
-      if (const auto filename = detail::header_parameter(value, "filename"))
-        part.filename_ = without_folder(unescaped(*filename));
+      const std::string disposition = with_lone_backslashes_escaped(value);
+      name = detail::header_parameter(disposition, "name");
+      // A file input that was left empty is sent with an empty name.
+      const std::string filename = detail::header_parameter(disposition, "filename").value_or("");
+      if (!filename.empty()) part.filename_ = without_folder(unescaped(filename));
     }
   }
   if (!name) throw InputError("part " + std::to_string(parts_) + " of the multipart body has no name");
@@ -91,7 +105,7 @@ std::string Multipart::take_line(size_t& room) {
 std::string_view Multipart::read_content() {
   while (in_content_) {
     if (const void* found = memmem(pending_.data(), pending_.size(), delimiter_.data(), delimiter_.size())) {
-      const std::string_view last(pending_.data(), static_cast<const char*>(found));
+      const std::string_view last = pending_.substr(0, static_cast<const char*>(found) - pending_.begin());
       pending_.remove_prefix(last.size() + delimiter_.size());
       in_content_ = false;
       return last;

@@ -26,21 +26,23 @@ struct ByteRange {
 struct Version {
   explicit Version(const OpenFile& file)
       : tag(fmt::format(R"("{:x}-{:x}-{:x}")", file.modified().tv_sec, file.modified().tv_nsec, file.size())),
-        date(detail::http_date(file.modified().tv_sec)) {}
+        time(file.modified().tv_sec),
+        date(detail::http_date(time)) {}
 
   bool is_among(std::string_view tags) const {
     return tags == "*" || tags.find(tag) != std::string_view::npos;
   }
 
   std::string tag;
+  time_t time;
   std::string date;
 };
 
 // One that is too large to hold lies past the end of any file.
 std::optional<uint64_t> parse_position(std::string_view text) {
   uint64_t position = UINT64_MAX;
-  const char* end = text.data() + text.size();
-  if (text.empty() || std::from_chars(text.data(), end, position).ptr != end) return std::nullopt;
+  if (text.empty() || std::from_chars(text.begin(), text.end(), position).ptr != text.end())
+    return std::nullopt;
   return position;
 }
 
@@ -65,12 +67,17 @@ bool client_has(const Request& request, const Version& version) {
   return request.header("If-Modified-Since") == version.date;
 }
 
+bool client_accepts(const Request& request, const Version& version) {
+  if (const auto tags = request.header("If-Match")) return version.is_among(*tags);
+  const std::optional<std::string_view> since = request.header("If-Unmodified-Since");
+  return !since || version.time <= detail::parse_http_date(*since).value_or(version.time);
+}
+
 // Sets the status, and returns what to send.
 ByteRange choose_part(const Request& request, Response& response, const Version& version, uint64_t size) {
   const ByteRange whole{0, size};
   if (response.status() != 200 || (request.method() != "GET" && request.method() != "HEAD")) return whole;
-  if (!version.is_among(request.header("If-Match").value_or("*")))
-    throw InputError(412, "the file has changed");
+  if (!client_accepts(request, version)) throw InputError(412, "the file has changed");
   if (client_has(request, version)) {
     response.status(304);
     return {};

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <iomanip>
+#include <sstream>
+
 #include <array>
 #include <boost/beast/http/status.hpp>
 #include <boost/locale/utf.hpp>
@@ -114,6 +117,14 @@ std::string http_date(time_t time) {
   gmtime_r(&time, &utc);
   return fmt::format("{}, {:02} {} {:04} {:02}:{:02}:{:02} GMT", kDays[utc.tm_wday], utc.tm_mday,
                      kMonths[utc.tm_mon], utc.tm_year + 1900, utc.tm_hour, utc.tm_min, utc.tm_sec);
+}
+
+std::optional<time_t> parse_http_date(std::string_view text) {
+  std::istringstream input{std::string(text)};
+  input.imbue(std::locale::classic());
+  tm utc{};
+  if (!(input >> std::get_time(&utc, "%a, %d %b %Y %H:%M:%S GMT"))) return std::nullopt;
+  return timegm(&utc);
 }
 
 std::string_view reason_phrase(int status) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <ctime>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -41,6 +42,7 @@ bool is_surely_normal(std::string_view path);
 std::string as_utf8(std::string bytes);
 
 std::string http_date(time_t time);
+std::optional<time_t> parse_http_date(std::string_view text);
 
 std::string_view reason_phrase(int status);
 

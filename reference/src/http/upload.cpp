@@ -28,7 +28,7 @@ class PartialFile {
   // These block.
   void append(std::string_view bytes) {
     if (!std::exchange(exists_, true)) file_.open(partial_, std::ios::binary);
-    file_.write(bytes.data(), std::ssize(bytes));
+    file_ << bytes;
     check();
   }
   void finish() {

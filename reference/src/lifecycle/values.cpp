@@ -62,6 +62,7 @@ std::optional<Timestamp> parse_timestamp(std::string_view text) {
   std::string with_t(text);
   if (with_t.size() > kDateSize && (with_t[kDateSize] == ' ' || with_t[kDateSize] == 't'))
     with_t[kDateSize] = 'T';
+  if (with_t.ends_with('z')) with_t.back() = 'Z';
   return parse_time("%Y-%m-%dT%H:%M:%E*S%E*z", with_t);
 }
 

@@ -1,5 +1,7 @@
 #include "threads/carrier.h"
 
+#include <sched.h>
+
 #include "threads/carrier_group.h"
 #include "threads/stack_overflow.h"
 
@@ -7,6 +9,7 @@ namespace eleventh::detail {
 namespace {
 
 constexpr Duration kLongestSpin = std::chrono::microseconds(60);
+constexpr Duration kLongestPoll = std::chrono::microseconds(50);
 constexpr uint32_t kTurnsPerPoll = 256;
 // What ordinary calls need is not worth faulting in again.
 constexpr size_t kStackKeptWarm = 32UL << 10;
@@ -30,7 +33,7 @@ void Carrier::main(const char* thread_name) {
   while (!stopping_) {
     if (!run_ready()) {
       reactor_.poll();
-    } else if (!spin_for_inbox()) {
+    } else if (!spin_for_inbox() && !poll_briefly()) {
       sleep();
     }
     rounds_.store(rounds_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
@@ -103,7 +106,9 @@ void Carrier::sleep() {
   }
   asleep_ = true;
   lock.unlock();
+  const Deadline fell_asleep = Clock::now();
   reactor_.sleep(timers_.earliest());
+  last_idle_was_brief_ = Clock::now() - fell_asleep < kLongestPoll;
   lock.lock();
   asleep_ = false;
 }
@@ -134,6 +139,18 @@ bool Carrier::spin_for_inbox() {
     }
   }
   spin_penalty_ /= 2;
+  return true;
+}
+
+// Waking a carrier costs the waker, such as a database on the same machine, some microseconds. So while
+// events come closely, it stays awake for the next, but gives way to whatever else wants its core.
+bool Carrier::poll_briefly() {
+  if (!last_idle_was_brief_) return false;
+  const Deadline give_up = Clock::now() + kLongestPoll;
+  while (!reactor_.poll() && !has_inbox_.load(std::memory_order_relaxed)) {
+    if (Clock::now() >= give_up) return false;
+    sched_yield();
+  }
   return true;
 }
 

@@ -90,6 +90,7 @@ class Carrier {
   void trim_stacks();
   void take_inbox();
   bool spin_for_inbox();
+  bool poll_briefly();
   void sleep();
   bool poll_if_due(Deadline now);
 
@@ -102,6 +103,7 @@ class Carrier {
   bool woke_another_carrier_ = false;
   uint32_t spins_to_skip_ = 0;
   uint32_t spin_penalty_ = 0;
+  bool last_idle_was_brief_ = false;
   Deadline last_poll_;
   void* exception_record_ = nullptr;
   std::atomic<uint64_t> turn_ = 0;

@@ -85,18 +85,25 @@ TEST_F(Statements, ASlowReaderOfACursorIsNotTimedOutByTheServer) {
   EXPECT_EQ(backends("state = 'idle in transaction'"), 1);
 }
 
-TEST_F(Statements, ACursorThatIsLeftEarlyKeepsItsConnectionAndCommitsNothing) {
+TEST_F(Statements, ACursorThatIsLeftEarlyKeepsItsConnectionAndItsRows) {
   Pool pool(options(1));
   const auto backend = [&] { return pool.query("select pg_backend_pid()").one().get<int>(0); };
   const int first = backend();
-  for (const int rows : {3, 50'000}) {
-    Cursor cursor = pool.cursor("insert into notes select generate_series(1, $1::int) returning id", rows);
+  for (const int rows : {3, 5'000'000}) {
+    Cursor cursor = pool.cursor("select generate_series(1, $1::int)", rows);
     const Row kept = *cursor.next();
     EXPECT_EQ(cursor.next()->get<int>(0), 2);
+    cursor.close();
     EXPECT_EQ(kept.get<int>(0), 1);
   }
-  EXPECT_EQ(notes(), 0);
   EXPECT_EQ(backend(), first);
+}
+
+TEST_F(Statements, ACursorRefusesAWrite) {
+  Pool pool(options(1));
+  for (const char* sql : {"insert into notes values (1) returning id", "select 1 into more_notes", "commit",
+                          "with added as (insert into notes values (1) returning id) table added"})
+    EXPECT_THROW(pool.cursor(sql).close(), DatabaseError) << sql;
 }
 
 TEST_F(Statements, InsideATransactionACursorSharesItsSlot) {

@@ -3,6 +3,7 @@
 #include <rapidcheck.h>
 
 #include <boost/json.hpp>
+#include <cmath>
 #include <numeric>
 
 #include "reference/tests/db/database.h"
@@ -79,7 +80,19 @@ TEST_F(Values, JsonTravelsParsedOrAsText) {
   const json::value document{{"a", {1, "ü\"", nullptr}}};
   EXPECT_EQ(echo("jsonb", document), document);
   EXPECT_EQ(echo("json", JsonText{"[1.10]"}).text, "[1.10]");
+  try {
+    echo("jsonb", json::value(std::string(1, '\0')));
+    ADD_FAILURE() << "jsonb took a NUL";
+  } catch (const DatabaseError& error) {
+    EXPECT_EQ(error.status(), 400);
+  }
   EXPECT_THROW(pool_.query("select 'text'").one().get<JsonText>(0), DatabaseError);
+}
+
+TEST_F(Values, FractionsInJsonKeepEveryBit) {
+  json::array fractions{1e-320, -1.7976931348623157e308};
+  for (int i = 1; i <= 1000; ++i) fractions.emplace_back(std::sin(i));
+  EXPECT_EQ(echo<json::value>("json", fractions), fractions);
 }
 
 TEST_F(Values, RowsAsJsonAreWhatTheServerWouldWrite) {
@@ -90,7 +103,8 @@ TEST_F(Values, RowsAsJsonAreWhatTheServerWouldWrite) {
              timestamptz '2030-01-31 12:00:00.5+00' as instant, timestamp '2030-01-31 12:00' as local,
              'infinity'::timestamptz as never, date '2030-01-31' as day, array[[1, null], [3, 4]] as grid,
              '[0:1]={a,"NULL"}'::text[] as bounded, '{}'::bool[] as none, array[now()] as times,
-             interval '1 day' as span, md5('')::uuid as id
+             interval '1 day' as span, md5('')::uuid as id, array[int4range(1, 3)] as ranges,
+             array[point(1, 2)] as points
       from generate_series(1, 2) n)";
   const Transaction transaction = pool_.begin();
   for (const char* zone : {"America/New_York", "Asia/Kolkata"}) {

@@ -69,6 +69,9 @@ TEST_F(Files, ConditionsFollowTheVersion) {
   EXPECT_EQ(get({{"If-None-Match", "\"x\", W/" + tag}}).status, 304);
   EXPECT_EQ(get({{"If-Modified-Since", std::string(first.header("Last-Modified").value())}}).status, 304);
   EXPECT_EQ(shown(get({{"If-Range", tag}, {"Range", "bytes=9-"}})), "206 9");
+  EXPECT_EQ(get({{"If-Unmodified-Since", "Sun, 06 Nov 1994 08:49:37 GMT"}}).status, 412);
+  for (const std::string_view since : {first.header("Last-Modified").value(), std::string_view("no date")})
+    EXPECT_EQ(get({{"If-Unmodified-Since", std::string(since)}}).status, 200) << since;
   std::ofstream(folder_.path() / "digits.TXT") << "another version";
   EXPECT_EQ(get({{"If-None-Match", tag}}).status, 200);
   EXPECT_EQ(get({{"If-Match", tag}}).status, 412);

@@ -95,6 +95,17 @@ TEST_F(Uploads, AnIndependentClientsFormIsReadTwiceAndAsParts) {
   EXPECT_EQ(journal_.text(), "t");
 }
 
+TEST_F(Uploads, AFilenameIsReadAsBrowsersAndOtherClientsWriteIt) {
+  const auto filename = [&](const std::string& written) {
+    return post_parts("--b b\r\nContent-Disposition: form-data; name=f; filename=" + written +
+                      "\r\n\r\n\r\n--b b--")
+        .body;
+  };
+  EXPECT_EQ(filename(R"("")"), "[f|-|");
+  EXPECT_EQ(filename(R"("C:\dir\a.txt")"), "[f|a.txt|");
+  EXPECT_EQ(filename(R"("C:\\dir\\\"a\".txt")"), "[f|\"a\".txt|");
+}
+
 TEST_F(Uploads, AMalformedMultipartBodyIsNamed) {
   const std::string head = "--b b\r\nContent-Disposition: form-data; name=a\r\n\r\n";
   EXPECT_THAT(post_parts(head + "cut short").body, HasSubstr("ends before its last boundary"));

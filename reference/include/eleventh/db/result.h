@@ -44,8 +44,8 @@ class Row {
   }
 
   size_t size() const;
-  // An object with a member for each column, as PostgreSQL's to_json() gives it. A value of a type that is
-  // not built in is a string.
+  // An object with a member for each column, as PostgreSQL's to_json() gives it. A record, or a value of a
+  // type that is not built in, is a string.
   JsonText json() const;
 
  private:

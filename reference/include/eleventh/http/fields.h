@@ -40,7 +40,7 @@ T parsed_or_refused(std::string_view name, std::optional<T> value, std::string_v
 }
 
 template <class T>
-T convert_field(std::string_view name, std::string text) {
+T convert_field(std::string_view name, std::string_view text) {
   if constexpr (std::same_as<T, bool>) {
     const bool yes = text == "true" || text == "on" || text == "1";
     if (!yes && text != "false" && text != "off" && text != "0") refuse_field(name, "is not true or false");
@@ -58,7 +58,7 @@ T convert_field(std::string_view name, std::string text) {
   } else if constexpr (std::same_as<T, Date>) {
     return parsed_or_refused(name, parse_date(text), "is not a date such as 2030-01-31");
   } else {
-    return text;
+    return T(text);
   }
 }
 
@@ -82,6 +82,7 @@ class Fields {
     const std::vector<std::string_view> found = values(name);
     if constexpr (detail::kIsVector<T>) {
       T all;
+      all.reserve(found.size());
       for (const std::string_view text : found) all.push_back(convert<typename T::value_type>(name, text));
       return all;
     } else if constexpr (detail::kIsOptional<T>) {
@@ -98,7 +99,7 @@ class Fields {
   template <class T>
   static T convert(std::string_view name, std::string_view text) {
     detail::check_text(name, text);
-    return detail::convert_field<T>(name, std::string(text));
+    return detail::convert_field<T>(name, text);
   }
   std::vector<std::string_view> values(std::string_view name) const;
 

@@ -77,7 +77,7 @@ class JsonFields {
     } else {
       if (!value.is_string()) detail::refuse_field(name, "is not a string");
       detail::check_text(name, value.get_string());
-      return detail::convert_field<T>(name, std::string(value.get_string()));
+      return detail::convert_field<T>(name, value.get_string());
     }
   }
 

@@ -53,7 +53,7 @@ class Request {
   std::optional<T> query(std::string_view name) const {
     std::vector<std::string> values = query_values(name);
     if (values.empty()) return std::nullopt;
-    return detail::convert_field<T>(name, std::move(values.front()));
+    return detail::convert_field<T>(name, values.front());
   }
   std::vector<std::string> query_values(std::string_view name) const;
   // For parameters that are required.
