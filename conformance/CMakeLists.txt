@@ -10,8 +10,11 @@ set(lifecycle drive.cpp generate.cpp judge_steps.cpp judge_error_hooks.cpp judge
               judge_isolation.cpp judge_queue.cpp judge_stages.cpp judge_wire.cpp plan.cpp run.cpp shrink.cpp
               request_trace.cpp targets.cpp expected_vs_observed.cpp)
 list(TRANSFORM lifecycle PREPEND profiles/lifecycle/)
+set(workload audit.cpp generate.cpp judge_request.cpp program.cpp properties.cpp replay.cpp replay_database.cpp
+             replay_stream.cpp replay_threads.cpp statements.cpp workload.cpp)
+list(TRANSFORM workload PREPEND profiles/workload/)
 set(profiles
-  shared/cluster.cpp shared/occupancy.cpp shared/pool_fixture.cpp
+  shared/cluster.cpp shared/event_stream.cpp shared/occupancy.cpp shared/pool_fixture.cpp
   lifecycle/core_rules.cpp lifecycle/executor_rules.cpp
   threads/rules.cpp threads/blocking.cpp threads/caps.cpp threads/locals.cpp
   pool/rules.cpp pool/borrowers.cpp pool/exhaustion.cpp pool/recovery.cpp pool/transactions.cpp
@@ -20,18 +23,18 @@ set(profiles
   lazy/rules.cpp lazy/properties.cpp
   queue/rules.cpp queue/app.cpp queue/claims.cpp queue/retries.cpp queue/workers.cpp
   scheduler/rules.cpp scheduler/app.cpp scheduler/clock.cpp scheduler/heartbeat.cpp
-  shutdown/rules.cpp shutdown/in_flight.cpp shutdown/parts.cpp shutdown/phases.cpp
+  shutdown/rules.cpp shutdown/in_flight.cpp shutdown/parts.cpp shutdown/phases.cpp shutdown/timeline.cpp
   reload/rules.cpp reload/properties.cpp
 )
 list(TRANSFORM profiles PREPEND profiles/)
 
-set(campaign campaign/finding.cpp campaign/ledger.cpp campaign/runner.cpp)
+set(campaign campaign/finding.cpp campaign/lanes.cpp campaign/ledger.cpp campaign/runner.cpp campaign/search.cpp)
 set(report report/explain.cpp report/html.cpp report/json.cpp report/junit.cpp report/known_failures.cpp
            report/report.cpp report/rule_list.cpp report/saved_case.cpp report/terminal.cpp)
 set(cli cli/main.cpp cli/options.cpp)
 
 add_library(eleventh_conformance STATIC
-            ${base} ${subject} ${engine} ${lifecycle} ${profiles} profiles/catalog.cpp ${campaign} ${report})
+            ${base} ${subject} ${engine} ${lifecycle} ${workload} ${profiles} profiles/catalog.cpp ${campaign} ${report})
 eleventh_target(eleventh_conformance)
 target_link_libraries(eleventh_conformance
   PUBLIC Boost::json fmt::fmt eleventh_support

@@ -13,6 +13,10 @@ inline Duration since(Clock::time_point start) {
   return std::chrono::duration_cast<Duration>(Clock::now() - start);
 }
 
+inline double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
 inline Duration until(Clock::time_point deadline) {
   return std::max(Duration::zero(), std::chrono::ceil<Duration>(deadline - Clock::now()));
 }

@@ -69,16 +69,16 @@ Attempt attempt(const Property& property, const Case& input, Environment& enviro
   return made;
 }
 
-bool investigate(Finding& finding, Environment& environment) {
+bool investigate(Finding& finding, Environment& environment, bool shrink) {
   const auto& timing = environment.timing();
   environment.check_alive();
   if (!finding.timed_out) {
-    finding = shrunk(finding, environment, timing.haste() * 5);
+    if (shrink) finding = shrunk(finding, environment, timing.haste() * 5);
     return true;
   }
   // Haste can take a slow subject for a silent one, and so shrink to a case that is sound.
   for (const auto haste : {timing.haste(), timing.haste() * 5, Duration::zero()}) {
-    const auto smallest = haste == Duration::zero() ? finding : shrunk(finding, environment, haste);
+    const auto smallest = haste == Duration::zero() || !shrink ? finding : shrunk(finding, environment, haste);
     if (auto confirmed = try_again(smallest, smallest.input, environment, timing.patience())) {
       finding = std::move(*confirmed);
       return true;

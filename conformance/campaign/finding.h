@@ -39,6 +39,7 @@ Attempt attempt(const Property& property, const Case& input, Environment& enviro
 
 // Replaces `finding` with the smallest case, found within the time budget, that goes wrong in the
 // same way. Returns false if it rests on a silence that does not happen again.
-bool investigate(Finding& finding, Environment& environment);
+// Unless it may `shrink`, it only confirms a silence.
+bool investigate(Finding& finding, Environment& environment, bool shrink);
 
 }  // namespace eleventh::conformance

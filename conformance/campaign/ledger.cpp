@@ -13,6 +13,14 @@ std::string_view Ledger::explanation(const Blame& blame) const {
   return {};
 }
 
+RuleIds Ledger::rules_that_hang() const {
+  RuleIds rules;
+  for (const auto& [rule, evidence] : evidence_) {
+    if (std::ranges::any_of(evidence.findings, &Finding::timed_out)) rules.push_back(rule);
+  }
+  return rules;
+}
+
 void Ledger::establish(Finding finding) {
   faults_.emplace(finding.rule(), finding.violation.blame.symptom);
   if (finding.violation.blame.candidates().size() == 1) {

@@ -40,6 +40,9 @@ class Ledger {
   std::string_view explanation(const Blame& blame) const;
   // Whether `blame` is accounted for, and shows no new way in which a rule is broken.
   bool is_known(const Finding& finding);
+  bool has_findings() const { return !faults_.empty(); }
+  // Those that the subject breaks by falling silent.
+  RuleIds rules_that_hang() const;
   // Records that `finding` shows its rule to be broken.
   void establish(Finding finding);
   // Records which rule cannot be judged, if the fault of another accounts for `blame`.

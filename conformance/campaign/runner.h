@@ -31,6 +31,11 @@ struct Campaign {
   std::uint64_t seed = 0;
   // Zero leaves it to each property.
   int cases = 0;
+  // The most processes of the subject that try cases side by side.
+  int jobs = 1;
+  // End the run at the first broken rule.
+  bool fail_fast = false;
+  bool shrink = true;
   // Run this instead of generated cases.
   std::optional<SavedCase> replay;
   std::function<void(const Property&, int done, int due)> on_progress = [](const Property&, int, int) {};

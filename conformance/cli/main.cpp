@@ -48,7 +48,10 @@ Campaign plan_campaign(const Options& options, const KnownFailures& known) {
                     known.entries(),
                     !options.write_known_failures.empty() || !options.known_failures.empty(),
                     options.seed,
-                    options.cases};
+                    options.cases,
+                    options.jobs,
+                    options.fail_fast,
+                    !options.no_shrink};
   if (!options.database.empty()) {
     Database::check_url(options.database);
   }

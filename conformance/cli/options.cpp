@@ -38,6 +38,11 @@ void declare(CLI::App& app, Options& options) {
                  "Cases for each property; those that wait on the clock run no more than their default")
       ->type_name("N")
       ->check(CLI::Range(1, 1'000'000'000).description(""));
+  app.add_option("-j,--jobs", options.jobs, "Processes of the subject that try cases side by side (default: 4)")
+      ->type_name("N")
+      ->check(CLI::Range(1, 64).description(""));
+  app.add_flag("--fail-fast", options.fail_fast, "End the run at the first broken rule");
+  app.add_flag("--no-shrink", options.no_shrink, "Report failing cases as they were generated");
   app.add_option("--time-scale", options.time_scale,
                  "Multiply every time limit, for a slow machine or a debugger")
       ->type_name("FACTOR")

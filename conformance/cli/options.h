@@ -16,6 +16,9 @@ struct Options {
   std::vector<std::string> excluded;
   std::uint64_t seed = 0;
   int cases = 0;
+  int jobs = 4;
+  bool fail_fast = false;
+  bool no_shrink = false;
   double time_scale = 1;
   bool strict = false;
   std::string replay;

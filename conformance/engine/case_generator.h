@@ -36,7 +36,7 @@ class CaseGenerator {
 
   // It depends on nothing but the arguments. `size` is RapidCheck's, from 1 to 100.
   GeneratedCase generate(std::uint64_t seed, std::string_view name, int index, int size) const;
-  // Whether its cases are commands, whose preconditions only RapidCheck's shrinking keeps.
+  // Whether its cases are commands, which rc::state knows how to shrink.
   bool is_stateful() const { return stateful_; }
 
  private:

@@ -29,19 +29,20 @@ rc::Gen<std::shared_ptr<const Base>> next_command(const StatefulModel& model, co
     if (kind.allowed(state)) tickets.insert(tickets.end(), kind.weight, &kind);
   }
   return rc::gen::mapcat(rc::gen::noShrink(rc::gen::elementOf(tickets)), [state](const CommandKind* kind) {
-    return rc::gen::exec([=]() -> std::shared_ptr<const Base> {
+    return rc::gen::noShrink(rc::gen::exec([=]() -> std::shared_ptr<const Base> {
       return std::make_shared<const Command>(*kind, kind->draw(state));
-    });
+    }));
   });
 }
 
 rc::Gen<Case> with_commands(const std::shared_ptr<const StatefulModel>& model, const Case& settings) {
   const auto commands =
-      rc::state::gen::commands(ModelState{number_at(settings, "size")},
+      rc::state::gen::commands(ModelState{std::make_shared<const Case>(settings), number_at(settings, "size")},
                                [model](const ModelState& state) { return next_command(*model, state); });
   return rc::gen::map(rc::gen::resize(model->most_commands, commands),
                       [=](const rc::state::Commands<Base>& list) {
                         Case made = settings;
+                        made.erase("swarm");
                         auto& array = made[model->key].emplace_array();
                         for (const auto& command : list)
                           array.push_back(static_cast<const Command&>(*command).fields);
@@ -53,7 +54,7 @@ rc::Gen<Case> with_commands(const std::shared_ptr<const StatefulModel>& model, c
 
 CaseGenerator generator_of(StatefulModel model) {
   const auto shared = std::make_shared<const StatefulModel>(std::move(model));
-  return rc::gen::mapcat(rc::gen::exec(shared->draw_settings),
+  return rc::gen::mapcat(rc::gen::noShrink(rc::gen::exec(shared->draw_settings)),
                          [shared](const Case& settings) { return with_commands(shared, settings); });
 }
 

@@ -2,7 +2,8 @@
 
 // The cases of a stateful model: settings, and a sequence of commands that rc::state generates and shrinks,
 // keeping each command's precondition. A command is a JSON object that has its kind's name as a key, so that
-// a case can be saved. The property plays them against the subject.
+// a case can be saved. The property plays them against the subject. Their fields and the settings are
+// shrunk afterwards, by cuts, so it has to pass over a command that no longer applies.
 
 #include <functional>
 #include <string_view>
@@ -14,6 +15,7 @@ namespace eleventh::conformance {
 
 // What a model needs to know to choose the next command. The rules leave orders open, so it holds counts.
 struct ModelState {
+  std::shared_ptr<const Case> settings;
   int size = 0;     // The setting `size`, if the case has one.
   int present = 0;  // Users, requests or streams that have begun and not ended.
   bool stopping = false;
@@ -29,7 +31,8 @@ struct CommandKind {
 };
 
 struct StatefulModel {
-  Case (*draw_settings)();
+  // What it puts under "swarm" only steers the commands that are drawn, and is left out of the case.
+  std::function<Case()> draw_settings;
   // Where the commands go in a case.
   std::string_view key;
   int most_commands;

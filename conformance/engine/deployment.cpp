@@ -31,19 +31,29 @@ std::string Deployment::id_header(std::string_view request) const {
   return fmt::format("X-Request: {}\r\n", wire_id(request));
 }
 
-Client& Deployment::get(const std::string& request, std::string_view route, std::string_view headers) {
+bool Deployment::send(const std::string& request, std::string_view method, std::string_view path,
+                      std::string_view headers, const std::string& previous) {
+  auto kept = clients_.extract(previous);
+  const bool reuses = kept && kept.mapped().reusable();
+  if (reuses) {
+    kept.key() = request;
+    clients_.insert(std::move(kept));
+  }
   auto& client = clients_.try_emplace(request, address_, trial_.timing().patience()).first->second;
-  client.send("GET", fmt::format("/{}", route.empty() ? request : route), id_header(request).append(headers));
-  return client;
+  client.send(method, path, id_header(request).append(headers));
+  return reuses;
+}
+
+Client& Deployment::get(const std::string& request, std::string_view route, std::string_view headers) {
+  send(request, "GET", fmt::format("/{}", route.empty() ? request : route), headers);
+  return client(request);
 }
 
 Client& Deployment::get_after(const std::string& previous, const std::string& request, std::string_view route,
                               std::string_view headers) {
-  auto kept = clients_.extract(previous);
-  if (!kept.mapped().reusable()) return get(request, route, headers);
-  kept.key() = request;
-  clients_.insert(std::move(kept));
-  auto& client = get(request, route, headers);
+  const bool reused = send(request, "GET", fmt::format("/{}", route), headers, previous);
+  auto& client = clients_.at(request);
+  if (!reused) return client;
   const auto arrived = [&] {
     poll(Duration(2));
     return find(request, "enter") != nullptr;
@@ -73,11 +83,17 @@ void Deployment::open(std::string_view request, std::string_view gate) {
   subject_.call("open", {{"request", wire_id(request)}, {"gate", gate}});
 }
 
+const std::vector<const Event*>& Deployment::events_of(std::string_view request) const {
+  static const std::vector<const Event*> kNone;
+  const auto found = by_request_.find(request);
+  return found != by_request_.end() ? found->second : kNone;
+}
+
 const Event* Deployment::find(std::string_view request, std::string_view kind, std::string_view name) const {
-  const auto found = std::ranges::find_if(events_, [&](const Event& event) {
-    return event.request == request && event.kind == kind && (name.empty() || event.name == name);
-  });
-  return found == events_.end() ? nullptr : &*found;
+  for (const auto* event : events_of(request)) {
+    if (event->kind == kind && (name.empty() || event->name == name)) return event;
+  }
+  return nullptr;
 }
 
 int Deployment::count(std::string_view kind, std::string_view name) const {
@@ -114,8 +130,10 @@ void Deployment::watch(Duration span) {
 }
 
 bool Deployment::poll(Duration wait) {
+  const auto earliest = std::exchange(last_poll_, Clock::now());
   const auto reply = subject_.exchange("events", fmt::format(R"({{"from":{},"wait_ms":{}}})", events_.size(),
                                                              std::min(wait, kLongestPoll).count()));
+  const auto latest = Clock::now();
   auto news = parse_events(parse_message(reply));
   trace_bytes_ += news.empty() ? 0 : reply.size();
   if (events_.size() + news.size() > kMaxTraceEvents || trace_bytes_ > kMaxTraceBytes) {
@@ -127,7 +145,10 @@ bool Deployment::poll(Duration wait) {
     localise(event.context);
     localise(event.state);
     event.index = events_.size();
-    events_.push_back(std::move(event));
+    event.earliest = earliest;
+    event.latest = latest;
+    const auto& kept = events_.emplace_back(std::move(event));
+    by_request_[kept.request].push_back(&kept);
   }
   return !news.empty();
 }

@@ -37,6 +37,10 @@ class Deployment {
   // The same on the connection of `previous`, whose response has been read, if the server has kept that.
   Client& get_after(const std::string& previous, const std::string& request, std::string_view route,
                     std::string_view headers = {});
+  // Sends a request and does not wait: on the connection of `previous` if that is fit for it, else on a new one.
+  // Returns whether it was.
+  bool send(const std::string& request, std::string_view method, std::string_view path, std::string_view headers,
+            const std::string& previous = {});
   Client& client(const std::string& request) { return clients_.at(request); }
   // Reads a request's response until `enough` holds, by default until it is complete.
   const Response& read(const std::string& request,
@@ -46,6 +50,7 @@ class Deployment {
   void open(std::string_view request, std::string_view gate);
 
   const std::deque<Event>& events() const { return events_; }
+  const std::vector<const Event*>& events_of(std::string_view request) const;
   // The first such event so far, or null. An empty `name` matches any.
   const Event* find(std::string_view request, std::string_view kind, std::string_view name = {}) const;
   // How many events of this kind and name there are so far, of all requests.
@@ -70,6 +75,8 @@ class Deployment {
   std::string prefix_;
   Address address_;
   std::deque<Event> events_;
+  std::map<std::string, std::vector<const Event*>, std::less<>> by_request_;
+  Clock::time_point last_poll_ = Clock::now();
   std::size_t trace_bytes_ = 0;
   std::map<std::string, Client> clients_;
 };

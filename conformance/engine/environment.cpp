@@ -9,6 +9,9 @@ namespace eleventh::conformance {
 Environment::Environment(Target target, Timing timing, std::set<std::string_view> selected)
     : target_(std::move(target)), timing_(timing), selected_(std::move(selected)) {}
 
+Environment::Environment(Environment* first)
+    : target_(first->target_), timing_(first->timing_), selected_(first->selected_), first_(first) {}
+
 Environment::~Environment() = default;
 
 Subject& Environment::subject() {
@@ -30,8 +33,9 @@ void Environment::check_alive() {
 }
 
 Database& Environment::database() {
+  const std::lock_guard lock(database_mutex_);
   if (!database_) {
-    database_ = std::make_unique<Database>(target_.database, timing_);
+    database_ = std::make_unique<Database>(first_ != nullptr ? first_->database().url() : target_.database, timing_);
   }
   return *database_;
 }

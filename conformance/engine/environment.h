@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
@@ -23,10 +24,12 @@ struct Target {
   std::string database;
 };
 
-// What lasts for a whole run: the subject, and the database once a case has asked for it.
+// What lasts for a whole run in one lane: the subject, and the database once a case has asked for it.
 class Environment {
  public:
   Environment(Target target, Timing timing, std::set<std::string_view> selected);
+  // For another lane: it has a subject of its own, and a schema of its own in the database of `first`.
+  explicit Environment(Environment* first);
   ~Environment();
   Environment(const Environment&) = delete;
   Environment& operator=(const Environment&) = delete;
@@ -73,6 +76,8 @@ class Environment {
   Target target_;
   Timing timing_;
   std::set<std::string_view> selected_;
+  Environment* first_ = nullptr;
+  std::mutex database_mutex_;
   std::unique_ptr<Database> database_;
   std::unique_ptr<Subject> subject_;
   std::optional<Hello> hello_;

@@ -39,7 +39,7 @@ struct Property {
   int cases = 0;
   CaseGenerator generator;
   void (*run)(const Case&, Trial&) = nullptr;
-  // For a generator that is not stateful. Cuts in a case reach smaller ones than cuts in its draws do.
+  // Cuts in a case reach smaller ones than cuts in its draws do.
   std::vector<Case> (*shrink)(const Case&) = shrink_anywhere;
   // It never waits on the clock, so `--cases` may raise its count as well as lower it.
   bool fast = false;
@@ -47,6 +47,9 @@ struct Property {
   bool launches = false;
   // It needs something of the subject that no rule demands, so a case that cannot be played is no gap.
   bool may_be_impossible = false;
+  // Takes out of a case the circumstances that `rule` is about. Once a subject is known to hang in those, the
+  // other rules are judged without them.
+  Case (*without)(const Case&, std::string_view rule) = nullptr;
 };
 
 struct Profile {

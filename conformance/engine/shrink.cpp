@@ -82,22 +82,20 @@ GeneratedCase generate_case(const Property& property, std::uint64_t seed, int in
 
 void minimise(const Property& property, const GeneratedCase& generated,
               const std::function<bool(const Case&)>& still_fails, const std::function<bool()>& out_of_time) {
-  const Case& input = generated.input;
-  if (property.generator.is_stateful()) {
-    if (!generated.shrinkable) return;
-    // Several shrinks of a draw can give one case.
+  Case input = generated.input;
+  if (property.generator.is_stateful() && generated.shrinkable) {
+    // Mending the preconditions of several shorter sequences can give one case.
     std::set<std::string> tried{to_text(input)};
-    rc::shrinkable::findLocalMin(*generated.shrinkable, [&](const Case& variant) {
-      return !out_of_time() && tried.insert(to_text(variant)).second && still_fails(variant);
-    });
-    return;
+    input = rc::shrinkable::findLocalMin(*generated.shrinkable, [&](const Case& variant) {
+              return !out_of_time() && tried.insert(to_text(variant)).second && still_fails(variant);
+            }).first;
   }
   // After a success the search goes on from the same place, and comes to the variants before it last. They
   // have just been tried in nearly the same form.
   constexpr std::size_t kBoldest = 24;  // The first variants cut the most, so among them it starts again.
   std::size_t place = 0;
   const auto shrinks = [&](const Case& larger) {
-    auto smaller = property.shrink(larger);
+    auto smaller = out_of_time() ? std::vector<Case>() : property.shrink(larger);
     place = place >= kBoldest && place < smaller.size() ? place : 0;
     std::rotate(smaller.begin(), smaller.begin() + static_cast<std::ptrdiff_t>(place), smaller.end());
     return rc::seq::fromContainer(std::move(smaller));

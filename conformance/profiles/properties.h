@@ -41,6 +41,12 @@ Properties in_flight_properties();
 Properties phase_properties();
 }  // namespace shutdown
 
+namespace workload {
+Properties thread_properties();
+Properties pool_properties();
+Properties stream_properties();
+}  // namespace workload
+
 Properties sse_properties();
 Properties websocket_properties();
 Properties lazy_properties();

@@ -48,7 +48,7 @@ void decide(RuleResult& result, const Campaign& campaign, Results& results, bool
   } else if (!evidence.unsupported.empty()) {
     result.verdict = Verdict::kUnsupported;
     result.note = evidence.unsupported;
-  } else if (results.abort && (evidence.properties_left > 0 || evidence.cases == 0)) {
+  } else if (evidence.properties_left > 0 || (results.abort && evidence.cases == 0)) {
     result.note = "the run ended early";
   } else if (const auto other = obstacle(*result.profile, evidence, results.ledger); !other.empty()) {
     result.note =

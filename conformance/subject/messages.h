@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "conformance/base/json.h"
+#include "conformance/base/time.h"
 
 namespace eleventh::conformance {
 
@@ -43,6 +44,9 @@ struct Event {
   json::object fields;
   // The position in the trace.
   std::size_t index = 0;
+  // It happened between these, by the suite's clock.
+  Clock::time_point earliest;
+  Clock::time_point latest;
 };
 
 // For a message that the protocol does not allow.

@@ -17,7 +17,7 @@ using asio::ip::tcp;
 using boost::system::error_code;
 
 asio::io_context& context() {
-  static asio::io_context instance(1);
+  thread_local asio::io_context instance(1);
   return instance;
 }
 

@@ -18,7 +18,7 @@ struct Address {
 void acknowledge_promptly(int descriptor);
 
 // A client's TCP connection, byte for byte. It is reset when destroyed, which spares the ports
-// that thousands of cases a second would leave in TIME_WAIT. All are for one thread.
+// that thousands of cases a second would leave in TIME_WAIT. It is for the thread that made it.
 class Socket {
  public:
   // Closed from the start if the server cannot be reached within `limit`. Throws NoJudgement if

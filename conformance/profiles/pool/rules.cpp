@@ -53,7 +53,7 @@ Profile pool_profile() {
       .open = {"The order of waiters.", "Whether connections are opened ahead of need.",
                "In a doomed transaction, later statements and the commit may throw."},
       .properties = joined({pool::exhaustion_properties(), pool::recovery_properties(),
-                            pool::borrower_properties(), pool::transaction_properties()})};
+                            pool::borrower_properties(), pool::transaction_properties(), workload::pool_properties()})};
 }
 
 }  // namespace eleventh::conformance

@@ -29,7 +29,7 @@ Profile shutdown_profile() {
             "Otherwise it is killed, with nothing said of why, and every deployment waits for that."}},
       .open = {"A refusal may be a closed port, a closed connection or an error status."},
       .properties = joined(
-          {shutdown::part_properties(), shutdown::in_flight_properties(), shutdown::phase_properties()})};
+          {shutdown::part_properties(), shutdown::phase_properties(), shutdown::in_flight_properties()})};
 }
 
 }  // namespace eleventh::conformance

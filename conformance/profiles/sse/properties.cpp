@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -9,32 +8,10 @@
 #include "conformance/engine/deployment.h"
 #include "conformance/engine/features.h"
 #include "conformance/profiles/properties.h"
+#include "conformance/profiles/shared/event_stream.h"
 
 namespace eleventh::conformance {
 namespace {
-
-// The events that a browser would have dispatched, each as "ID|DATA".
-std::vector<std::string> events_in(const Response& response) {
-  std::vector<std::string> events;
-  std::string id;
-  std::string data;
-  const auto body = without_byte_order_mark(response.body);
-  const auto whole_lines = body.substr(0, body.find_last_of("\r\n") + 1);
-  for (const auto& line : split_lines(whole_lines)) {
-    const auto field = line.substr(0, line.find(':'));
-    auto value = line.substr(std::min(line.size(), field.size() + 1));
-    value.erase(0, value.starts_with(' ') ? 1 : 0);
-    if (field == "data") {
-      data += value + '\n';
-    } else if (field == "id") {
-      id = value;
-    } else if (line.empty() && !data.empty()) {
-      data.pop_back();
-      events.push_back(id + '|' + std::exchange(data, {}));
-    }
-  }
-  return events;
-}
 
 json::object emit(std::string_view data, int times = 1, int pause_ms = 0) {
   return action("emit", {{"data", data}, {"times", times}, {"pause_ms", pause_ms}});
@@ -101,13 +78,7 @@ void run_thread(const Case& input, Trial& trial) {
 Case generate_events() {
   Objects events;
   for (int left = draw::sized(2, 8); left > 0; --left) {
-    json::array pieces;
-    for (int piece = draw::between(1, 6); piece > 0; --piece) {
-      pieces.emplace_back(
-          draw::pick({"\n", "\n",     "\r\n", "\r",     "\n\n", " ",  ":",      "data: x", "id: 9", "word",
-                      "é☃", "\u2028", "\f",   "\"{}\"", "%s",   "😀", "\u0085", "\t",      "\\n",   "\v"}));
-    }
-    events.push_back({{"data", pieces},
+    events.push_back({{"data", draw_event_data()},
                       {"long", draw::percent(8)},
                       {"awaited", draw::percent(50)},
                       {"no_id", draw::percent(25)},
@@ -138,8 +109,7 @@ void require_events(Deployment& deployment, Trial& trial, const std::string& req
   const auto& response = deployment.read(request);
   trial.require(response.complete && events_in(response).size() == due.size(), blame,
                 "the response ends there", response.describe());
-  const auto type = response.headers.find("CONTENT-TYPE");
-  trial.require(type != response.headers.end() && upper_case(type->second).starts_with("TEXT/EVENT-STREAM"),
+  trial.require(is_event_stream(response),
                 {{"SSE-2"}}, "its type is text/event-stream", "it is not");
 }
 
@@ -158,10 +128,7 @@ void run_events(const Case& input, Trial& trial) {
     const int times = flag_at(event, "long") ? 1 : count_at(event, "times");
     body.push_back(emit(data, times));
     if (!flag_at(event, "no_id")) body.back()["event_id"] = last_id = number;
-    // The format has one kind of line break, so the others arrive as that one.
-    auto arrives = fmt::format("{}|{}", last_id, fmt::join(split_lines(data + "."), "\n"));
-    arrives.pop_back();
-    due.insert(due.end(), times, {arrives, ""});
+    due.insert(due.end(), times, {event_as_dispatched(last_id, data), ""});
     if (flag_at(event, "awaited") && due.size() < limit) body.push_back(wait_at(due.back().gate = number));
   }
   if (due.size() > limit) due.resize(limit);

@@ -22,7 +22,7 @@ Profile sse_profile() {
                  "Otherwise each closed tab costs a thread, and perhaps a slot of the pool."}},
       .open = {"Comments, `retry` fields and event types on the stream.",
                "A departed client may be noticed only a few events later."},
-      .properties = sse_properties()};
+      .properties = joined({sse_properties(), workload::stream_properties()})};
 }
 
 }  // namespace eleventh::conformance
