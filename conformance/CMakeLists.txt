@@ -21,8 +21,8 @@ set(profiles
   sse/rules.cpp sse/properties.cpp
   websocket/rules.cpp websocket/properties.cpp
   lazy/rules.cpp lazy/properties.cpp
-  queue/rules.cpp queue/app.cpp queue/claims.cpp queue/retries.cpp queue/workers.cpp
-  scheduler/rules.cpp scheduler/app.cpp scheduler/clock.cpp scheduler/heartbeat.cpp
+  queue/rules.cpp queue/app.cpp queue/claims.cpp queue/model.cpp queue/retries.cpp queue/workers.cpp
+  scheduler/rules.cpp scheduler/app.cpp scheduler/clock.cpp scheduler/heartbeat.cpp scheduler/model.cpp
   shutdown/rules.cpp shutdown/in_flight.cpp shutdown/parts.cpp shutdown/phases.cpp shutdown/timeline.cpp
   reload/rules.cpp reload/properties.cpp
 )

@@ -3,13 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <deque>
 #include <utility>
 
 #include "conformance/base/errors.h"
 #include "conformance/base/text.h"
+#include "conformance/campaign/lanes.h"
 #include "conformance/campaign/search.h"
 #include "conformance/engine/features.h"
 #include "conformance/profiles/catalog.h"
+#include "conformance/profiles/shared/cluster.h"
 
 namespace eleventh::conformance {
 namespace {
@@ -53,22 +56,39 @@ std::vector<const Property*> plan_properties(const Campaign& campaign, Environme
   return chosen;
 }
 
+// Few cases do not pay for starting more processes, and a user's database may have no room for many clusters.
+int lanes_for(const Campaign& campaign, const std::deque<Search>& searches, Environment& environment) {
+  constexpr int kCasesForEachLane = 2;
+  int cases = 0;
+  for (const auto& search : searches) cases += search.cases_left();
+  const bool has_clusters = std::ranges::any_of(campaign.rules, [&](auto rule) {
+    const auto profile = profile_of(rule).name;
+    return (profile == "queue" || profile == "scheduler") && environment.hello().declares(profile);
+  });
+  if (!has_clusters || campaign.target.database.empty()) return cases / kCasesForEachLane;
+  const int connections = std::stoi(environment.database().query("SHOW max_connections").at(0));
+  return std::min(cases / kCasesForEachLane, connections / Cluster::kMostConnections);
+}
+
 }  // namespace
 
 Results run_campaign(const Campaign& campaign) {
   const auto started = Clock::now();
   Results results;
   Lanes lanes(campaign.target, campaign.timing, campaign.rules, campaign.replay ? 1 : campaign.jobs);
+  Turns turns;
+  std::deque<Search> searches;
   try {
     results.subject = lanes.first().hello().name;
-    for (const auto* property : plan_properties(campaign, lanes.first(), results.ledger)) {
-      results.properties.push_back({property->name});
-      Search(campaign, *property, results.ledger, results.properties.back()).run(lanes);
-      if (campaign.fail_fast && results.ledger.has_findings()) break;
-      for (const auto rule : rules_of(campaign, *property)) {
-        --results.ledger[rule].properties_left;
-      }
-    }
+    const auto properties = plan_properties(campaign, lanes.first(), results.ledger);
+    for (const auto* property : properties)
+      searches.emplace_back(campaign, *property, results.ledger, turns, searches.empty() ? nullptr : &searches.back());
+    // An adapter that is new mostly fails at once, and one process makes that easier to read.
+    constexpr int kFastCasesAlone = 100;
+    if (!properties.empty() && properties.front()->fast) searches.front().run(lanes.first(), kFastCasesAlone);
+    lanes.side_by_side(lanes_for(campaign, searches, lanes.first()), [&](Environment& lane) {
+      for (auto& search : searches) search.run(lane);
+    });
   } catch (const UsageError&) {
     throw;
   } catch (const std::exception& error) {
@@ -80,6 +100,9 @@ Results run_campaign(const Campaign& campaign) {
     if (const auto* property = environment.in_flight().property) {
       results.abort->in_flight = Finding{property, environment.in_flight().input, environment.last_app()};
     }
+  }
+  for (const auto& search : searches) {
+    if (search.has_begun()) results.properties.push_back(search.progress());
   }
   results.seconds = seconds_since(started);
   return results;

@@ -1,7 +1,6 @@
 #include "conformance/campaign/search.h"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
 #include "conformance/base/errors.h"
@@ -12,9 +11,6 @@ namespace {
 
 // A silence that no second try repeats is put down to the machine, until it has happened this often.
 constexpr int kSilencesToConvict = 3;
-// Fewer cases than these do not pay for starting more processes.
-constexpr int kCasesForEachLane = 2;
-constexpr int kFastCasesAlone = 100;
 
 }  // namespace
 
@@ -22,14 +18,48 @@ RuleIds rules_of(const Campaign& campaign, const Property& property) {
   return campaign.replay ? RuleIds(campaign.rules.begin(), campaign.rules.end()) : property.rules;
 }
 
-void Search::run(Lanes& lanes) {
-  if (property_.fast) try_cases(lanes.first(), kFastCasesAlone);
-  lanes.side_by_side(may_stop() ? 1 : (case_count() - begun_) / kCasesForEachLane,
-                     [this](Environment& lane) { try_cases(lane, std::numeric_limits<int>::max()); });
-  for (const auto rule : rules_) ledger_[rule].left_out += progress_.left_out;
+void Search::run(Environment& lane, int up_to) {
+  Lock lock(turns_.mutex);
+  try {
+    while (!has_ended_ && !is_called_off() && !may_stop()) {
+      if (begun_ >= up_to) return;
+      if (begun_ == 0) started_ = Clock::now();
+      const int index = begun_++;
+      in_flight_.insert(index);
+      try_case(lane, index, lock);
+      in_flight_.erase(index);
+      turns_.case_ended.notify_all();
+      ++progress_.cases;
+      progress_.seconds = seconds_since(started_);
+    }
+    if (!has_ended_ && !is_called_off() && in_flight_.empty()) end(lane);
+  } catch (const std::exception&) {
+    if (!lock.owns_lock()) lock.lock();
+    turns_.aborted = true;
+    turns_.case_ended.notify_all();
+    throw;
+  }
+}
+
+void Search::end(Environment& lane) {
   std::ranges::stable_sort(doubtful_, {},
                            [](const Finding& each) { return each.violation.blame.candidates().size(); });
-  for (auto& finding : doubtful_) settle(lanes.first(), std::move(finding));
+  for (auto& finding : doubtful_) settle(lane, std::move(finding));
+  for (const auto rule : rules_) {
+    ledger_[rule].left_out += progress_.left_out;
+    --ledger_[rule].properties_left;
+  }
+  has_ended_ = true;
+  turns_.case_ended.notify_all();
+}
+
+bool Search::is_called_off() const { return turns_.aborted || (campaign_.fail_fast && ledger_.has_findings()); }
+
+bool Search::is_turn_of(int index) const {
+  for (const auto* earlier = previous_; earlier != nullptr; earlier = earlier->previous_) {
+    if (!earlier->has_ended_) return false;
+  }
+  return *in_flight_.begin() == index;
 }
 
 int Search::case_count() const {
@@ -42,7 +72,6 @@ int Search::case_count() const {
 
 // Time alone never ends a search: on a slow machine it takes longer.
 bool Search::may_stop() {
-  if (aborted_ || (campaign_.fail_fast && ledger_.has_findings())) return true;
   bool undecided = false;
   bool unexercised = false;
   for (const auto rule : rules_) {
@@ -68,26 +97,6 @@ bool Search::is_news(const Finding& finding) const {
                              [&](auto rule) { return campaign_.rules.contains(rule); });
 }
 
-void Search::try_cases(Environment& lane, int up_to) {
-  Lock lock(mutex_);
-  while (begun_ < up_to && !may_stop()) {
-    const int index = begun_++;
-    in_flight_.insert(index);
-    try {
-      try_case(lane, index, lock);
-    } catch (const std::exception&) {
-      if (!lock.owns_lock()) lock.lock();
-      aborted_ = true;
-      case_ended_.notify_all();
-      throw;
-    }
-    in_flight_.erase(index);
-    case_ended_.notify_all();
-    ++progress_.cases;
-    progress_.seconds = seconds_since(started_);
-  }
-}
-
 void Search::try_case(Environment& lane, int index, Lock& lock) {
   campaign_.on_progress(property_, progress_.cases, case_count());
   auto generated = campaign_.replay ? GeneratedCase{campaign_.replay->input}
@@ -96,7 +105,8 @@ void Search::try_case(Environment& lane, int index, Lock& lock) {
     for (const auto rule : ledger_.rules_that_hang()) generated = {property_.without(generated.input, rule)};
   }
   auto tried = attempt_in_earnest(lane, generated.input, lock);
-  if (!tried.findings.empty()) case_ended_.wait(lock, [&] { return aborted_ || *in_flight_.begin() == index; });
+  if (!tried.findings.empty()) turns_.case_ended.wait(lock, [&] { return is_called_off() || is_turn_of(index); });
+  if (is_called_off()) return;
   if (campaign_.replay && !tried.outcome.passed_over) {
     tried.outcome.exercised.insert(campaign_.rules.begin(), campaign_.rules.end());
   }
@@ -150,7 +160,7 @@ void Search::put_off(Finding finding) {
 }
 
 void Search::settle(Environment& lane, Finding finding) {
-  if (campaign_.fail_fast && ledger_.has_findings()) return;
+  if (is_called_off()) return;
   const auto blame = finding.violation.blame;
   const bool silence = finding.timed_out;
   if (is_news(finding)) {

@@ -5,6 +5,7 @@
 // a case can be saved. The property plays them against the subject. Their fields and the settings are
 // shrunk afterwards, by cuts, so it has to pass over a command that no longer applies.
 
+#include <algorithm>
 #include <functional>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,7 @@ struct ModelState {
   std::shared_ptr<const Case> settings;
   int size = 0;     // The setting `size`, if the case has one.
   int present = 0;  // Users, requests or streams that have begun and not ended.
+  int processes = 1;
   bool stopping = false;
 };
 
@@ -41,6 +43,14 @@ struct StatefulModel {
 };
 
 CaseGenerator generator_of(StatefulModel model);
+
+// The fields of a command that has none, and of one that picks among those present.
+inline auto plain(std::string_view name) {
+  return [name](const ModelState& /*state*/) { return json::object{{name, 1}}; };
+}
+inline auto nth(std::string_view name) {
+  return [name](const ModelState& state) { return json::object{{name, draw::between(1, std::max(1, state.present))}}; };
+}
 
 inline bool always(const ModelState& /*state*/) { return true; }
 inline bool someone_is_present(const ModelState& state) { return state.present > 0; }

@@ -57,6 +57,17 @@ class Trial {
   Outcome outcome_;
 };
 
+// For a span that has to stand out from the noise of a busy machine: a small time scale does not shorten it.
+inline Duration at_least(const Trial& trial, int milliseconds) {
+  return std::max(Duration(milliseconds), trial.timing().scaled(milliseconds));
+}
+
+// The element that a command's `key` names, counting from 1 and round again. `choices` is not empty.
+template <typename Choices>
+auto& nth_of(Choices& choices, const json::object& command, std::string_view key) {
+  return choices[(std::max(number_at(command, key), 1) - 1) % choices.size()];
+}
+
 // A number of a case, held between 1 and `most` whatever a saved case says.
 int count_at(const Case& input, std::string_view key, int most = 64);
 

@@ -28,11 +28,13 @@ namespace queue {
 Properties worker_properties();
 Properties retry_properties();
 Properties claim_properties();
+Properties model_properties();
 }  // namespace queue
 
 namespace scheduler {
 Properties clock_properties();
 Properties heartbeat_properties();
+Properties model_properties();
 }  // namespace scheduler
 
 namespace shutdown {

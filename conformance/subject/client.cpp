@@ -76,8 +76,17 @@ Client::Client(const Address& address, Duration limit)
 Client::~Client() = default;
 
 void Client::send(std::string_view method, std::string_view path, std::string_view headers) {
+  expect_response_to(method);
+  write(method, path, headers);
+}
+
+void Client::expect_response_to(std::string_view method) {
   head_request_ = method == "HEAD";
   parser_ = std::make_unique<Parser>(response_, head_request_);
+  parse();
+}
+
+void Client::write(std::string_view method, std::string_view path, std::string_view headers) {
   const bool may_have_body = method == "POST" || method == "PUT" || method == "PATCH";
   socket_.write(fmt::format("{} {} HTTP/1.1\r\nHost: {}\r\n{}{}\r\n", method, path, host_, headers,
                             may_have_body ? "Content-Length: 0\r\n" : ""));

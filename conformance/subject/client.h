@@ -35,6 +35,10 @@ class Client {
   // Starts a request without a body. Each line of `headers` ends in CRLF.
   void send(std::string_view method, std::string_view path, std::string_view headers);
 
+  // For pipelining: writes a request while an earlier one is open, and later turns to its response.
+  void write(std::string_view method, std::string_view path, std::string_view headers);
+  void expect_response_to(std::string_view method);
+
   // Reads until `enough` holds, and returns whether it does. Gives up when the connection ends,
   // or nothing has come for `patience`.
   bool read_until(const std::function<bool(const Response&)>& enough, Duration patience);

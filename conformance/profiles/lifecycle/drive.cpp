@@ -238,9 +238,37 @@ ClientObservations drive_in_waves(std::vector<RequestDriver>& drivers, Trial& tr
   return seen;
 }
 
+// A server may close the connection after any response, and no rule says that it must read ahead. So the requests
+// after the first are judged only as far as they are answered.
+ClientObservations drive_pipelined(const Plan& plan, Deployment& deployment, Trial& trial) {
+  const auto& calls = plan.calls();
+  ClientObservations seen(calls.size());
+  Client client(deployment.address(), trial.timing().patience());
+  for (const auto& call : calls)
+    client.write(call.method, call.target_text(), deployment.id_header(call.id).append(call.headers));
+  for (std::size_t nth = 0; nth < calls.size(); ++nth) {
+    client.expect_response_to(calls[nth].method);
+    if (!client.read_until(&Response::complete, trial.timing().haste())) break;
+    deployment.poll(Duration::zero());
+    // Bytes that look like a response to a request that has not begun are the surplus of the one before.
+    if (nth > 0 && !deployment.await([&] { return !deployment.events_of(calls[nth].id).empty(); })) {
+      seen[nth - 1]->surplus = client.response().describe();
+      break;
+    }
+    const bool ended = deployment.await(calls[nth].id, "end") != nullptr;
+    seen[nth] = ClientObservation{.response = client.response(), .ended = ended};
+    if (!ended) break;
+  }
+  // So that none of them reaches the next app.
+  client.socket().finish_writing();
+  client.read_rest(trial.timing().quiet());
+  return seen;
+}
+
 }  // namespace
 
 ClientObservations drive(const Plan& plan, Deployment& deployment, Trial& trial) {
+  if (plan.pipelined()) return drive_pipelined(plan, deployment, trial);
   std::vector<RequestDriver> drivers;
   for (const auto& call : plan.calls()) {
     drivers.emplace_back(plan, call, deployment, trial);

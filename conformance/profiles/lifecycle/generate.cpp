@@ -18,7 +18,11 @@ constexpr std::array<std::string_view, 7> kMethods{"GET",   "HEAD",   "POST",   
 // None of these changes which steps are due.
 constexpr std::array<std::string_view, 6> kQueries{"?a=1",         "?",          "?next=/a/b&x",
                                                    "?q=%2F%3F%20", "?f=app.css", "?q=%F0%9F%98%80"};
-constexpr std::array<std::string_view, 7> kHeaders{
+constexpr std::array<std::string_view, 11> kHeaders{
+"Accept: text/event-stream\r\n",
+"Accept: */*\r\nUser-Agent: kube-probe/1.30\r\nX-Requested-With: XMLHttpRequest\r\n",
+"Content-Type: text/plain\r\nX-Request-Id: 1\r\n",
+"Connection: keep-alive\r\nReferer: http://elsewhere.test/\r\n",
     "Accept: application/json\r\n",
     "Cookie: a=1; b=2\r\n",
     "Authorization: Bearer none\r\n",
@@ -26,6 +30,8 @@ constexpr std::array<std::string_view, 7> kHeaders{
     "X-Forwarded-For: 192.0.2.1\r\nX-Forwarded-Proto: https\r\n",
     "Accept: text/html\r\nCache-Control: no-cache\r\n",
     "X-Empty:\r\nx-twice: 1\r\nX-Twice: 2\r\n"};
+
+constexpr const char* kBeyondAscii = " é☃😀";
 
 // Each case draws its own rates first, so that some apps are calm all the way to the last stage
 // and others go wrong everywhere.
@@ -41,11 +47,12 @@ class Generator {
         cancels_(draw::pick({0, 15, 35})),
         gates_(concurrent_ || leaving_ || (!steady && draw::percent(10)) ? 22 : 0),
         close_tasks_(draw::pick({0, 0, 10, 35})),
-        most_hooks_(draw::percent(3) ? 6 : draw::pick({1, 1, 1, 2, 3})),
-        depth_(draw::percent(3) ? draw::sized(3, 6) : draw::sized(0, executors ? 1 : 3)) {}
+        most_hooks_(draw::percent(3) ? draw::pick({6, 6, 12}) : draw::pick({1, 1, 1, 2, 3})),
+        depth_(draw::percent(3) ? draw::sized(3, 9) : draw::sized(0, executors ? 1 : 3)),
+ shares_paths_(draw::percent(20)) {}
 
   Case generate() {
-    auto items = block_items(0);
+    auto items = block_items(0, "");
     for (const auto& [kind, stage] :
          {std::pair("on_request", Stage::kOnRequest), {"on_complete", Stage::kOnComplete}}) {
       if (draw::percent(70)) {
@@ -63,6 +70,8 @@ class Generator {
   struct Route {
     std::string id;
     std::vector<std::string_view> methods;
+    std::string prefix;
+    bool shares_path = false;
 
     bool accepts(std::string_view method) const { return std::ranges::count(methods, method) > 0; }
   };
@@ -71,7 +80,7 @@ class Generator {
     list.insert(list.begin() + draw::between(0, static_cast<int>(list.size())), std::move(item));
   }
 
-  Objects block_items(int depth) {
+  Objects block_items(int depth, const std::string& prefix) {
     Objects items;
     for (const auto& [kind, stage] :
          {std::pair("before", Stage::kBefore), {"error", Stage::kError}, {"after", Stage::kAfter}}) {
@@ -81,20 +90,21 @@ class Generator {
     }
     if (depth < depth_) {
       const auto* const path = draw::pick({"/a", "/b"});
-      insert_anywhere(items, make_block(path, depth + 1));
-      if (draw::percent(25)) {
-        insert_anywhere(items, make_block(draw::pick({path, path, "/ab"}), depth_));
+      insert_anywhere(items, make_block(prefix, path, depth + 1));
+      if (draw::percent(shares_paths_ ? 60 : 25)) {
+ insert_anywhere(items, make_block(prefix, draw::pick({path, path, "/ab"}), depth_));
       }
     }
     if (depth == depth_ || draw::percent(15)) {
-      insert_anywhere(items, make_route());
+      insert_anywhere(items, make_route(prefix));
+      if (shares_paths_ && draw::percent(40)) insert_anywhere(items, make_route(prefix));
     }
     return items;
   }
 
-  json::object make_block(std::string_view path, int depth) {
+  json::object make_block(const std::string& prefix, std::string_view path, int depth) {
     json::object block{{"kind", "block"}, {"path", path}};
-    block["items"] = array_of(block_items(depth));
+    block["items"] = array_of(block_items(depth, prefix + std::string(path)));
     return block;
   }
 
@@ -104,14 +114,26 @@ class Generator {
     return made;
   }
 
-  json::object make_route() {
+  // An earlier route whose path `route` can share. A framework may add HEAD and OPTIONS to either by itself.
+  Route* twin_of(const Route& route) {
+    const auto is_plain = [](const Route& each) { return !each.accepts("HEAD") && !each.accepts("OPTIONS"); };
+    const auto found = std::ranges::find_if(routes_, [&](const Route& other) {
+      return other.prefix == route.prefix && !other.shares_path && is_plain(other) && is_plain(route) &&
+             std::ranges::find_first_of(other.methods, route.methods) == other.methods.end();
+    });
+    return found != routes_.end() ? &*found : nullptr;
+  }
+
+  json::object make_route(const std::string& prefix) {
     auto made = make_hook("route", Stage::kWork);
-    Route route{std::string(text_at(made, "id")), {draw::pick(kMethods)}};
+    Route route{std::string(text_at(made, "id")), {draw::pick(kMethods)}, prefix};
     const auto second = preflight_ ? "OPTIONS" : draw::pick(kMethods);
     if ((preflight_ || draw::percent(40)) && !route.accepts(second)) {
       route.methods.push_back(second);
     }
-    made["path"] = "/" + route.id;
+    auto* twin = shares_paths_ ? twin_of(route) : nullptr;
+    if (twin != nullptr) twin->shares_path = route.shares_path = true;
+    made["path"] = "/" + (twin != nullptr ? twin->id : route.id);
     made["methods"] = json::array(route.methods.begin(), route.methods.end());
     if (executors_) {
       Objects own;
@@ -153,7 +175,7 @@ class Generator {
       insert_anywhere(actions, action("remember"));
     }
     if (stage >= Stage::kWork && stage <= Stage::kError && draw::percent(30)) {
-      insert_anywhere(actions, action("build", {{"body", "built by " + id}}));
+      insert_anywhere(actions, action("build", {{"body", "built by " + id + (draw::percent(10) ? kBeyondAscii : "")}}));
     }
     while (actions.size() < 5 && draw::percent(close_tasks_)) {
       // Error hooks may hear of a close task's exception, so one of theirs that threw would go round for
@@ -162,11 +184,28 @@ class Generator {
           stage == Stage::kError ? step("t" + std::to_string(++serials_['t'])) : make_step(Stage::kClose);
       insert_anywhere(actions, around("on_close", std::move(task)));
     }
+    if (stage != Stage::kError && close_tasks_ > 0 && draw::percent(1)) {
+      for (int left = draw::between(6, 36); left > 0; --left) actions.push_back(around("on_close", make_step(Stage::kClose)));
+    }
+    if (executors_ && nesting == 0 && stage <= Stage::kExecutor && draw::between(1, 200) == 200) {
+      for (int left = draw::between(6, 36); left > 0; --left)
+        actions.push_back(around("add_executor", step("x" + std::to_string(++serials_['x']))));
+    }
     const bool queueing = stage == Stage::kWork || stage == Stage::kExecutor;
     while (executors_ && nesting < 3 && actions.size() < 5 && draw::percent(queueing ? 22 : 8)) {
       insert_anywhere(actions, around("add_executor", make_step(Stage::kExecutor, nesting + 1)));
     }
     return actions;
+  }
+
+  static json::object make_send(std::string body, Stage stage) {
+    // A finalizer's body has to show whose it is.
+    if (stage < Stage::kAfter && draw::percent(12))
+      return action("send", {{"status", draw::pick({200, 204, 304, 302, 401, 500})}, {"body", ""}});
+    if (draw::percent(10)) body += kBeyondAscii;
+    auto send = action("send", {{"status", draw::pick({200, 201, 202, 302, 400, 401, 403, 404, 429, 500, 503})}, {"body", body}});
+    if (draw::percent(4)) send["pad"] = draw::pick({1500, 4100, 9000, 17'000, 66'000});
+    return send;
   }
 
   void add_trouble(Objects& actions, const std::string& id, Stage stage) {
@@ -176,34 +215,29 @@ class Generator {
     if (!draw::percent(stage == Stage::kClose ? 25 : rate)) {
       return;
     }
-    const int kind = stage > Stage::kAfter ? 100 : draw::between(1, 100);
+    const int kind = stage == Stage::kClose ? 100 : draw::between(1, 100);
     const int sends = static_cast<int>(kind <= 50) + static_cast<int>(kind <= 7);
-    for (int nth = 0; nth < sends; ++nth) {
-      const int status = draw::pick({200, 201, 202, 302, 401, 403, 404, 500, 503});
-      // An after hook's body has to show whose it is.
-      const auto body =
-          stage < Stage::kAfter && draw::percent(10) ? "" : (nth == 0 ? "sent by " : "also by ") + id;
-      insert_anywhere(actions, action("send", {{"status", status}, {"body", body}}));
-    }
+    for (int nth = 0; nth < sends; ++nth)
+      insert_anywhere(actions, make_send((nth == 0 ? "sent by " : "also by ") + id, stage));
     if (kind > 38) {
       actions.push_back(action("throw", {{"message", "secret of " + id}}));
       if (draw::percent(40)) {
-        actions.back()["status"] = draw::pick({400, 403, 404, 409, 422, 503});
+        actions.back()["status"] = draw::pick({400, 401, 403, 404, 409, 422, 429, 500, 502, 503});
       }
     }
   }
 
   Objects requests() {
-    const int count = concurrent_ || preflight_ || leaving_ ? draw::between(2, 3)
+    const int count = concurrent_ || preflight_ || leaving_ || shares_paths_ ? draw::between(2, 3)
                       : draw::percent(2)                    ? draw::between(4, draw::percent(25) ? 60 : 10)
                                                             : draw::pick({1, 1, 1, 2, 2});
     Objects made;
     for (int nth = 0; nth < count; ++nth) {
-      const auto route = preflight_ || draw::percent(60) ? routes_.front() : draw::pick(routes_);
+      const auto route = preflight_ || draw::percent(shares_paths_ ? 20 : 60) ? routes_.front() : draw::pick(routes_);
       auto& request = made.emplace_back();
       request["to"] = route.id;
       auto method = draw::percent(12) ? draw::pick(kMethods) : draw::pick(route.methods);
-      if (method == "HEAD" && route.accepts("GET") && !route.accepts("HEAD")) {
+      if (method == "HEAD" && (route.accepts("GET") || route.shares_path) && !route.accepts("HEAD")) {
         method = "GET";  // The rules do not say whether a GET route answers HEAD.
       }
       request["method"] = preflight_ ? route.methods[nth % route.methods.size()] : method;
@@ -229,6 +263,7 @@ class Generator {
   int close_tasks_;
   int most_hooks_;
   int depth_;
+  bool shares_paths_;  // Routes with other methods may stand at one path, in one block or in two.
   std::map<char, int> serials_;
   std::vector<Route> routes_;
 };
@@ -239,10 +274,18 @@ Case generate_core() { return Generator(/*executors=*/false).generate(); }
 
 Case generate_executors() { return Generator(/*executors=*/true).generate(); }
 
-Case generate_endurance() {
+Case generate_pipelined() {
+  auto made = Generator(/*executors=*/false, /*steady=*/true).generate();
+  auto& requests = made["requests"].as_array();
+  for (int left = draw::between(1, 4); left > 0; --left) requests.push_back(draw::pick(requests));
+  made["pipelined"] = true;
+  return made;
+}
+
+Case generate_endurance(bool executors) {
   constexpr int kRequests = 1200;
   constexpr int kEventsAllowed = kMaxTraceEvents * 9 / 10;
-  auto made = Generator(/*executors=*/false, /*steady=*/true).generate();
+  auto made = Generator(executors, /*steady=*/true).generate();
   // Each step may be run twice, as an error hook can, and has two events.
   const int most_events = 4 * static_cast<int>(Plan(made).steps().size()) + 1;
   made["total"] = std::min(kRequests, kEventsAllowed / most_events);
@@ -256,7 +299,7 @@ Case generate_slow_client() {
   large["pad"] = kMoreThanSocketsBuffer;
   Objects items{hook("after", "a1"), hook("on_complete", "z1")};
   if (draw::percent(65)) {
-    items.push_back(hook(draw::pick({"on_request", "before"}), "b1", {large}));
+ items.push_back(hook(draw::pick({"on_request", "before"}), "b1", {large}));
     items.push_back(hook("before", "b2"));
     items.push_back(route("w1", {send("late")}));
   } else {

@@ -50,7 +50,7 @@ bool judge_chain(const RequestTrace& trace, const Runs& hooks, const Steps& due,
     const auto* run = nth < hooks.size() ? hooks[nth] : nullptr;
     if (obliged && previous != nullptr && previous->send != nullptr) {
       trace.exercised("ERR-3");
-      trace.exercised("SENT-3", previous->send->contains("pad"));
+      trace.exercised("SENT-3", is_large(*previous->send));
       if (run != nullptr) {
         trace.accuse(trace.ignored_send("ERR-3"),
                      fmt::format("{} ran after {} had sent", run->step->label(), previous->step->label()));

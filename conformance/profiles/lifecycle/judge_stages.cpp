@@ -35,7 +35,7 @@ bool judge_stop(const RequestTrace& trace, const Runs& stages) {
   const bool more_was_due = trace.call.hit && (stopper.stage() < Stage::kWork || !stopper.executors.empty() ||
                                                !trace.plan.executors_of(*stopper.step).empty());
   trace.exercised("SENT-1", stopper.send != nullptr && more_was_due);
-  trace.exercised("SENT-3", stopper.send != nullptr && stopper.send->contains("pad"));
+  trace.exercised("SENT-3", stopper.send != nullptr && is_large(*stopper.send));
   // Open: an executor that also cancelled may have its onCancel run.
   const auto late = std::find_if(std::next(stop), stages.end(), [&](const Run* run) {
     return !run->repeat && run->stage() != Stage::kOnCancel;

@@ -31,6 +31,8 @@ bool judge_membership(const RequestTrace& trace, const Step& step) {
     trace.accuse({{"HOOK-3"}}, step.label() + " ran, which is another route");
     return false;
   }
+  const bool shares_path = std::ssize(call.allowed) > std::ssize(list_at(*call.target->spec, "methods"));
+  if (call.automatic() && shares_path && is_block_hook(step.stage)) return true;
   const bool outermost = step.block == trace.plan.root() && step.stage != Stage::kBefore;
   const bool stray_hook = is_block_hook(step.stage) && !outermost && !(call.automatic() && covers);
   if (!call.hit && (stray_hook || step.stage == Stage::kWork)) {

@@ -24,6 +24,9 @@ void accuse_response(const RequestTrace& trace, RuleIds rules, const std::string
   if (trace.finalizer_threw()) {
     rules.insert(rules.begin(), "FIN-4");
   }
+  if (trace.plan.pipelined() && std::ranges::count(rules, "SENT-2") == 0) {
+    rules.insert(rules.begin(), "SENT-2");  // It may be a second response to the request before.
+  }
   if (!trace.runs_of(Stage::kExecutor).empty() && std::ranges::count(rules, "HOOK-3") == 0) {
     rules.emplace_back("HOOK-3");  // The runtime may have sent ahead of the executors.
   }
@@ -120,8 +123,8 @@ void judge_failure(const RequestTrace& trace, const Run& thrower) {
 bool allows_the_routes_methods(const RequestTrace& trace) {
   const auto allow = trace.seen.response.headers.find("ALLOW");
   return allow != trace.seen.response.headers.end() &&
-         std::ranges::all_of(list_at(*trace.call.target->spec, "methods"), [&](const auto& method) {
-           return allow->second.find(std::string_view(method.as_string())) != std::string::npos;
+         std::ranges::all_of(trace.call.allowed, [&](std::string_view method) {
+ return allow->second.find(method) != std::string::npos;
          });
 }
 
@@ -144,8 +147,8 @@ void judge_miss(const RequestTrace& trace) {
 
 // An after hook's send can reach the wire only if the runtime has put off its own.
 bool judge_late_send(const RequestTrace& trace) {
-  for (const auto* hook : trace.runs_of(Stage::kAfter)) {
-    if (hook->send != nullptr && shows(trace, *hook->send)) {
+  for (const auto* hook : trace.runs_of(Stage::kAfter, Stage::kOnComplete)) {
+ if (hook->send != nullptr && shows(trace, *hook->send)) {
       if (trace.call.method != "HEAD") {  // Without a body, the status may be a coincidence.
         // If the runtime never sends here, that is the fault.
         const auto* silent = trace.thrower(Stage::kOnCancel) != nullptr ? "ERR-5"

@@ -11,7 +11,8 @@ namespace eleventh::conformance::lifecycle {
 
 Case generate_core();
 Case generate_executors();
-Case generate_endurance();
+Case generate_endurance(bool executors);
+Case generate_pipelined();
 Case generate_slow_client();
 
 std::vector<Case> shrink(const Case& input);

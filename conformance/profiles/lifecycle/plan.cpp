@@ -21,7 +21,7 @@ std::string Step::label() const {
 }
 
 Plan::Plan(const Case& input)
-    : blocks_(1), concurrent_(flag_at(input, "concurrent")), in_waves_(input.contains("total")) {
+    : blocks_(1), concurrent_(flag_at(input, "concurrent")), in_waves_(input.contains("total")), pipelined_(flag_at(input, "pipelined")) {
   constexpr std::size_t kMostRequests = 2000;
   add_items(list_at(input.at("app").as_object(), "items"), root());
   const auto& requests = list_at(input, "requests");
@@ -50,7 +50,7 @@ void Plan::add_step(const json::object& spec, Stage stage, const Block* block) {
   steps_.push_back({text_at(spec, "id"), stage, block, &spec, steps_.size()});
   for (const auto& each : list_at(spec, "actions")) {
     const auto& act = each.as_object();
-    padded_ = padded_ || act.contains("pad");
+    padded_ = padded_ || is_large(act);
     has_gates_ = has_gates_ || act.contains("gate");
     if (const auto* inner = act.if_contains("step")) {
       add_step(inner->as_object(), text_at(act, "do") == "on_close" ? Stage::kClose : Stage::kExecutor,
@@ -77,11 +77,16 @@ void Plan::add_call(const json::object& request) {
   if (call.target == nullptr || call.target->stage != Stage::kWork) {
     throw std::invalid_argument("a request is aimed at no route of the app");
   }
-  const auto& route = *call.target->spec;
-  call.path = call.target->block->path + std::string(call.astray ? "/none" : text_at(route, "path"));
-  call.hit = !call.astray && std::ranges::any_of(list_at(route, "methods"), [&](const auto& method) {
-    return std::string_view(method.as_string()) == call.method;
-  });
+  const auto path_of = [](const Step& route) { return route.block->path + std::string(text_at(*route.spec, "path")); };
+  call.path = call.astray ? call.target->block->path + "/none" : path_of(*call.target);
+  for (const auto& route : steps_) {
+    if (route.stage != Stage::kWork || path_of(route) != call.path) continue;
+    for (const auto& method : list_at(*route.spec, "methods")) {
+      if (call.allowed.emplace_back(method.as_string()) != call.method) continue;
+      call.target = &route;
+      call.hit = true;
+    }
+  }
   calls_.push_back(std::move(call));
 }
 

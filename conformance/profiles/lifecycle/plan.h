@@ -4,7 +4,7 @@
 // {"to": ROUTE_ID, "method": METHOD}, with "astray" for a path beside the route's that matches
 // nothing, and "leave" ("close" or "reset") for a client that goes away at the first gate. It may have
 // a "query", and further "headers". With a "total", the requests are repeated to that number, several at
-// once.
+// once. With "pipelined", they are all written to one connection before any is answered.
 
 #include <cstdint>
 #include <deque>
@@ -55,6 +55,9 @@ struct Step {
 
 using Steps = std::vector<const Step*>;
 
+// Whether a `send` is too large for the sockets' buffers, so that its client can hold it up.
+inline bool is_large(const json::object& send) { return number_at(send, "pad") >= 1 << 20; }
+
 struct Call {
   std::string id;
   std::string_view method;
@@ -64,6 +67,8 @@ struct Call {
   std::string_view leave;
   // The route that it is aimed at, even if it misses.
   const Step* target = nullptr;
+  // Those of every route at its path.
+  std::vector<std::string_view> allowed;
   bool astray = false;
   bool hit = false;
 
@@ -87,6 +92,7 @@ class Plan {
   const Block* root() const { return &blocks_.front(); }
   bool concurrent() const { return concurrent_; }
   bool in_waves() const { return in_waves_; }
+  bool pipelined() const { return pipelined_; }
   // Some response is too large for the sockets' buffers, and its client is slow to read it.
   bool padded() const { return padded_; }
 
@@ -109,6 +115,7 @@ class Plan {
   std::vector<Call> calls_;
   bool concurrent_;
   bool in_waves_;
+  bool pipelined_;
   bool padded_ = false;
   bool has_gates_ = false;
 };

@@ -135,7 +135,7 @@ void RequestTrace::suspect_placement(const Step* hook, Blame& blame) const {
 }
 
 Blame RequestTrace::ignored_send(std::string_view rule) const {
-  const bool held_up = sender(Stage::kError)->send->contains("pad") || seen.left_early;
+  const bool held_up = is_large(*sender(Stage::kError)->send) || seen.left_early;
   return {held_up ? RuleIds{"SENT-3"} : RuleIds{}, rule, "went on"};
 }
 

@@ -33,7 +33,7 @@ Profile queue_profile() {
                "Whether a job that outlasts `stale_ms` in a live process keeps its claim.",
                "A dead worker's message may get one attempt more than a failing one."},
       .properties =
-          joined({queue::worker_properties(), queue::retry_properties(), queue::claim_properties()})};
+          joined({queue::worker_properties(), queue::retry_properties(), queue::claim_properties(), queue::model_properties()})};
 }
 
 }  // namespace eleventh::conformance

@@ -47,6 +47,23 @@ bool await_runs(Cluster& cluster, const std::string& batch, int count, Duration 
   return true;
 }
 
+bool beats(Cluster& cluster, Node& node, const std::string& batch, int times) {
+  const auto route = "heartbeat-" + batch;
+  auto last = node.ask(route);
+  int runs = node.runs(batch);
+  for (int left = times; left > 0; --left) {
+    const bool moved = cluster.await([&] {
+      const auto before = std::exchange(last, node.ask(route));
+      const int runs_before = std::exchange(runs, node.runs(batch));
+      return last != before && runs == runs_before;
+    });
+    if (!moved) {
+      return false;
+    }
+  }
+  return true;
+}
+
 // The threads of the app before may take a moment to end.
 void require_one_thread(Trial& trial, Cluster& cluster, Node& node, std::string_view role,
                         std::string_view kind, std::string_view rule) {

@@ -27,6 +27,8 @@ inline constexpr std::string_view kHeldUp = "held up";
 
 // Waits for `count` more runs of a batch, with new patience for each.
 bool await_runs(Cluster& cluster, const std::string& batch, int count, Duration expected = {});
+// Whether a batch's heartbeat moves on several times. A new run of the batch is no heartbeat.
+bool beats(Cluster& cluster, Node& node, const std::string& batch, int times);
 // Requires that the threads with this role, "clock" or "heartbeat", are exactly one of this kind.
 void require_one_thread(Trial& trial, Cluster& cluster, Node& node, std::string_view role,
                         std::string_view kind, std::string_view rule);

@@ -1,30 +1,10 @@
 // The heartbeat, in good times and after a database error.
 
-#include <utility>
-
 #include "conformance/profiles/properties.h"
 #include "conformance/profiles/scheduler/app.h"
 
 namespace eleventh::conformance::scheduler {
 namespace {
-
-// Whether a batch's heartbeat moves on several times. A new run of the batch is no heartbeat.
-bool beats(Cluster& cluster, Node& node, const std::string& batch, int times) {
-  const auto route = "heartbeat-" + batch;
-  auto last = node.ask(route);
-  int runs = node.runs(batch);
-  for (int left = times; left > 0; --left) {
-    const bool moved = cluster.await([&] {
-      const auto before = std::exchange(last, node.ask(route));
-      const int runs_before = std::exchange(runs, node.runs(batch));
-      return last != before && runs == runs_before;
-    });
-    if (!moved) {
-      return false;
-    }
-  }
-  return true;
-}
 
 void run_heartbeat(const Case& input, Trial& trial) {
   Cluster cluster(trial);

@@ -83,10 +83,10 @@ Node& Cluster::install(json::object app, int pool_size) {
 
 Node& Cluster::launch(json::object app) { return add(trial_.environment().launch(), std::move(app)); }
 
-int Cluster::runs(std::string_view step) const {
+int Cluster::count(std::string_view kind, std::string_view step) const {
   int total = 0;
   for (const auto& node : nodes_) {
-    total += node.runs(step);
+    total += node.count(kind, step);
   }
   return total;
 }
@@ -150,6 +150,14 @@ void Cluster::break_database(Duration span) {
   end_connections();
   std::this_thread::sleep_for(span);
   database.query(fmt::format("ALTER SCHEMA {0}_away RENAME TO {0}", database.schema()));
+}
+
+std::vector<CommandKind> process_command_kinds() {
+  return {{"join", 6, [](const ModelState& state) { return state.processes < Cluster::kMostProcesses; }, plain("join"),
+           [](ModelState& state, const json::object&) { ++state.processes; }},
+          {"kill", 3, [](const ModelState& state) { return state.processes > 1 && flag_at(*state.settings, "crashes"); },
+           [](const ModelState& state) { return json::object{{"kill", draw::between(1, state.processes - 1)}}; },
+           [](ModelState& state, const json::object&) { --state.processes; }}};
 }
 
 }  // namespace eleventh::conformance

@@ -10,17 +10,13 @@
 #include <string_view>
 #include <vector>
 
+#include "conformance/engine/commands.h"
 #include "conformance/profiles/shared/pool_fixture.h"
 
 namespace eleventh::conformance {
 
 // Long enough that nothing goes stale in a case.
 inline constexpr Duration kNeverStale{600'000};
-
-// For a span that has to stand out from the noise of a busy machine: a small time scale does not shorten it.
-inline Duration at_least(const Trial& trial, int milliseconds) {
-  return std::max(Duration(milliseconds), trial.timing().scaled(milliseconds));
-}
 
 class Node : public Deployment {
  public:
@@ -42,7 +38,13 @@ class Node : public Deployment {
 
 class Cluster {
  public:
-  // `time_zone` is that of the database sessions.
+  // A subject may spend a connection on each worker.
+  static constexpr int kRoomyPool = 24;
+  static constexpr int kMostProcesses = 3;
+  // With the suite's own.
+  static constexpr int kMostConnections = kMostProcesses * kRoomyPool + 1;
+
+// `time_zone` is that of the database sessions.
   explicit Cluster(Trial& trial, std::string_view time_zone = "UTC");
   ~Cluster();
   Cluster(const Cluster&) = delete;
@@ -56,8 +58,11 @@ class Cluster {
   Node& launch(json::object app);
   Node& add(Subject& subject, json::object app, int pool_size = kRoomyPool);
 
+  // Those that are neither killed nor suspended.
+  const std::vector<Node*>& awake() const { return awake_; }
   // Over all processes.
-  int runs(std::string_view step) const;
+  int count(std::string_view kind, std::string_view step) const;
+  int runs(std::string_view step) const { return count("enter", step); }
   // Reads all traces until `holds`, for `expected` plus the trial's patience. Unlike Deployment::await, it
   // gives up although other jobs keep adding to them.
   bool await(const std::function<bool()>& holds, Duration expected = {});
@@ -73,14 +78,14 @@ class Cluster {
   void break_database(Duration span);
 
  private:
-  // A subject may spend a connection on each worker.
-  static constexpr int kRoomyPool = 24;
-
   Trial& trial_;
   pool::PoolFixture fixture_;
   std::deque<Node> nodes_;
   std::vector<Node*> awake_;
   bool uses_own_subject_ = false;
 };
+
+// For a stateful model: "join", and in a case with "crashes" also "kill".
+std::vector<CommandKind> process_command_kinds();
 
 }  // namespace eleventh::conformance

@@ -12,11 +12,6 @@ namespace {
 
 std::string part_id(std::size_t number) { return fmt::format("part{}", number); }
 
-// A small time scale does not shorten what has to stand out from the noise of a busy machine.
-Duration at_least(const Trial& trial, int milliseconds) {
-  return std::max(Duration(milliseconds), trial.timing().scaled(milliseconds));
-}
-
 }  // namespace
 
 Timeline::Timeline(const Case& input, Trial& trial)

@@ -134,12 +134,6 @@ json::object draw_arrival(const ModelState& state) {
 
 void count_arrivals(ModelState& state, const json::object& command) { state.present += number_at(command, "arrive"); }
 
-std::function<json::object(const ModelState&)> nth(std::string_view name) {
-  return [name](const ModelState& state) {
-    return json::object{{name, draw::between(1, std::max(1, state.present))}};
-  };
-}
-
 // Cuts anywhere, and a body in the place of the op around it.
 std::vector<Case> shrink(const Case& input) {
   auto found = variants(input, [](std::string_view key, const json::value& value) {
@@ -243,7 +237,6 @@ Case draw_settings(const std::vector<Features>& groups) {
 }
 
 std::vector<CommandKind> command_kinds() {
-  const auto once = [](std::string_view name) { return [name](const ModelState&) { return json::object{{name, 1}}; }; };
   const auto has_pool = [](const ModelState& state) { return state.present > 0 && state.settings->contains("pool"); };
   const auto has_timeouts = [](const ModelState& state) {
     return state.present > 1 && (state.settings->contains("acquire_timeout") || has_feature(state, "permit"));
@@ -256,12 +249,12 @@ std::vector<CommandKind> command_kinds() {
   // Users leave at times that the model does not know, so `present` only ever grows.
   return {{"arrive", 14, always, draw_arrival, count_arrivals},
           {"open", 8, someone_is_present, nth("open"), changes_nothing},
-          {"open_all", 2, someone_is_present, once("open_all"), changes_nothing},
+          {"open_all", 2, someone_is_present, plain("open_all"), changes_nothing},
           {"depart", 4, someone_is_present, departure, changes_nothing},
-          {"audit", 2, someone_is_present, once("audit"), changes_nothing},
-          {"expire", 3, has_timeouts, once("expire"), changes_nothing},
+          {"audit", 2, someone_is_present, plain("audit"), changes_nothing},
+          {"expire", 3, has_timeouts, plain("expire"), changes_nothing},
           {"kill", 3, has_pool, nth("kill"), changes_nothing},
-          {"kill_idle", 1, has_pool, once("kill_idle"), changes_nothing}};
+          {"kill_idle", 1, has_pool, plain("kill_idle"), changes_nothing}};
 }
 
 std::vector<CommandKind> crowd_command_kinds() {

@@ -13,11 +13,6 @@ constexpr Duration kGlance{5};
 // Keeps a case well within the limit of a trace.
 constexpr std::size_t kEventsForRounds = kMaxTraceEvents / 2;
 
-template <typename Choices>
-auto& nth_of(Choices& choices, const json::object& command, std::string_view key) {
-  return choices[(count_at(command, key) - 1) % choices.size()];
-}
-
 }  // namespace
 
 Workload::Workload(const Case& input, Trial& trial, Subject& subject, json::object app)
