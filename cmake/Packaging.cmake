@@ -13,8 +13,6 @@ if(PROJECT_IS_TOP_LEVEL)
   install(DIRECTORY docs TYPE DOC)
   # What the manual says to copy, where its links expect it.
   install(DIRECTORY reference/examples DESTINATION "${CMAKE_INSTALL_DOCDIR}/reference")
-  install(DIRECTORY fixtures/subjects/python fixtures/subjects/flask DESTINATION "${CMAKE_INSTALL_DOCDIR}/fixtures"
-          PATTERN __pycache__ EXCLUDE)
 
   set(CPACK_GENERATOR DEB)
   set(CPACK_PACKAGE_CONTACT "The eleventh maintainers")

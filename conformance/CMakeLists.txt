@@ -28,7 +28,7 @@ list(TRANSFORM profiles PREPEND profiles/)
 set(campaign campaign/finding.cpp campaign/ledger.cpp campaign/runner.cpp)
 set(report report/explain.cpp report/html.cpp report/json.cpp report/junit.cpp report/known_failures.cpp
            report/report.cpp report/rule_list.cpp report/saved_case.cpp report/terminal.cpp)
-set(cli cli/main.cpp cli/options.cpp)
+set(cli comparison/page.cpp comparison/read.cpp cli/main.cpp cli/options.cpp cli/starter.cpp)
 
 add_library(eleventh_conformance STATIC
             ${base} ${subject} ${engine} ${lifecycle} ${profiles} profiles/catalog.cpp ${campaign} ${report})
@@ -42,11 +42,16 @@ eleventh_target(eleventh-conformance)
 target_link_libraries(eleventh-conformance PRIVATE eleventh_conformance CLI11::CLI11)
 install(TARGETS eleventh-conformance)
 
+# The program finds the kits from its own place, in the build as once installed.
+install(DIRECTORY kits DESTINATION share/eleventh PATTERN __pycache__ EXCLUDE)
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/eleventh")
+file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/kits" "${PROJECT_BINARY_DIR}/share/eleventh/kits" SYMBOLIC)
+
 # These spend their time waiting, so optimising them would only cost build time.
 set_source_files_properties(${profiles} ${report} ${cli} PROPERTIES COMPILE_OPTIONS -O0)
 
 eleventh_fuzzer(adapter_messages_fuzzer SOURCES fuzz/messages_fuzzer.cpp subject/messages.cpp base/json.cpp base/text.cpp
-                LIBRARIES Boost::json fmt::fmt)
+                LIBRARIES Boost::json eleventh_support fmt::fmt)
 
 if(ELEVENTH_TESTS)
   add_subdirectory(tests)

@@ -14,7 +14,7 @@ add_library(eleventh_loadgen_client STATIC
   client/trial.cpp client/user.cpp)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LOADGEN_LIBRARIES REQUIRED IMPORTED_TARGET libbrotlidec libnghttp2 libzstd re2 zlib)
-target_link_libraries(eleventh_loadgen_client PUBLIC Boost::url fmt::fmt
+target_link_libraries(eleventh_loadgen_client PUBLIC Boost::url eleventh_support fmt::fmt
   PRIVATE Boost::json OpenSSL::SSL PkgConfig::LOADGEN_LIBRARIES tomlplusplus::tomlplusplus)
 set_source_files_properties(scenario/scenario_file.cpp PROPERTIES COMPILE_OPTIONS -O0)  # It runs once.
 

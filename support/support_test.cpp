@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include "support/escape.h"
 #include "support/postgres.h"
 #include "support/process.h"
 
@@ -12,6 +13,25 @@ namespace eleventh::support {
 namespace {
 
 using namespace std::chrono_literals;
+
+// An escape sequence, its one-character form, a stray byte, half a surrogate pair, and text to keep.
+constexpr std::string_view kHostile = "\x1b[1m\xc2\x9b\xff\xed\xa0\x80<é😀>\r\n";
+
+TEST(Escape, LeavesATerminalOnlyText) {
+  EXPECT_EQ(printable(kHostile), R"( [1m ????)"
+                                 "<é😀>  ");
+  EXPECT_EQ(spelled_out(kHostile, 100), R"(\x1b[1m\xc2\x9b\xff\xed\xa0\x80<é😀>\r\n)");
+}
+
+TEST(Escape, CutsBetweenCharacters) {
+  EXPECT_EQ(spelled_out("aéé", 2), "aé...");
+  EXPECT_EQ(spelled_out("aé", 2), "aé");
+}
+
+TEST(Escape, LeavesMarkupOnlyText) {
+  EXPECT_EQ(escape_markup(kHostile), " [1m ????&lt;é😀&gt; \n");
+  EXPECT_EQ(escape_markup(R"("&')"), "&quot;&amp;&#39;");
+}
 
 TEST(Process, CapturesBothOutputsAndTheStatus) {
   const Finished finished = run({"sh", "-c", "echo $WORD; echo err >&2; exit 7"}, 60s, {{"WORD=out"}});

@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <boost/locale/utf.hpp>
 #include <cctype>
+
+#include "support/escape.h"
 
 namespace eleventh::conformance {
 namespace {
@@ -31,27 +32,10 @@ void mask_passwords(std::string& text) {
 }  // namespace
 
 std::string printable(std::string_view raw, std::size_t length) {
-  namespace utf = boost::locale::utf;
   // Masked before it is cut: half a URL would not be recognised.
   std::string masked(raw.substr(0, length + 1000));
   mask_passwords(masked);
-  const std::string_view text = masked;
-  std::string shown;
-  for (const auto* at = text.begin(); at != text.end();) {
-    if (shown.size() >= length) return shown + "...";
-    const auto* const start = at;
-    const auto code = utf::utf_traits<char>::decode(at, text.end());
-    if (code == '\n' || code == '\r') {
-      shown += code == '\n' ? "\\n" : "\\r";
-    } else if (code < 0x20 || (code >= 0x7f && code < 0xa0) || code == 0xfffe || code == 0xffff ||
-               code == utf::illegal || code == utf::incomplete) {
-      shown += fmt::format("\\x{:02x}", static_cast<unsigned char>(*start));
-      at = start + 1;
-    } else {
-      shown.append(start, at);
-    }
-  }
-  return shown;
+  return support::spelled_out(masked, length);
 }
 
 std::string excerpt(std::string_view text) { return fmt::format("\"{}\"", printable(text, 60)); }

@@ -12,6 +12,8 @@
 #include "conformance/base/interrupt.h"
 #include "conformance/base/text.h"
 #include "conformance/cli/options.h"
+#include "conformance/cli/starter.h"
+#include "conformance/comparison/comparison.h"
 #include "conformance/profiles/catalog.h"
 #include "conformance/report/known_failures.h"
 #include "conformance/report/rule_list.h"
@@ -135,7 +137,29 @@ void publish(const Options& options, const Report& report) {
   }
 }
 
+void compare(const Options& options) {
+  std::vector<comparison::Column> columns;
+  columns.reserve(options.compare.size());
+  for (const auto& file : options.compare) columns.push_back(comparison::read_report(file));
+  const auto page =
+      to_page(columns, options.notes.empty() ? comparison::Notes() : comparison::read_notes(options.notes));
+  if (options.html.empty() || options.html == "-") {
+    write_standard_output(page);
+  } else {
+    write_file(options.html, page);
+  }
+}
+
 int run(const std::string& program, const Options& options) {
+  if (!options.init.empty()) {
+    write_standard_output(
+        write_starter(options.init[0], options.init.size() > 1 ? options.init[1] : "adapter"));
+    return 0;
+  }
+  if (!options.compare.empty()) {
+    compare(options);
+    return 0;
+  }
   if (options.list || options.list_markdown) {
     write_standard_output(options.list ? rule_list() : rules_page());
     return 0;

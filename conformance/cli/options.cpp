@@ -10,10 +10,12 @@ namespace eleventh::conformance {
 namespace {
 
 constexpr const char* kFooter = R"(Examples:
+  eleventh-conformance --init python
   eleventh-conformance -- eleventh-reference adapter
   eleventh-conformance --rule core --rule 'POOL-*' --exclude POOL-8 -- python3 adapter.py
   eleventh-conformance --strict --known-failures known.txt --junit report.xml -- ./adapter
   eleventh-conformance --replay conformance-failures/HOOK-2.json --attach http://127.0.0.1:8080
+  eleventh-conformance --compare old.json new.json --html comparison.html
 
 Exit status: 0 conforms, 1 a rule is broken or a known failure is stale, 2 wrong usage,
 3 no judgement (the adapter failed, or a rule could not be exercised).)";
@@ -55,6 +57,18 @@ void declare(CLI::App& app, Options& options) {
                "Show every rule with its count of cases, and known failures in full");
   app.add_flag("--list", options.list, "List the rules");
   app.add_flag("--list-markdown", options.list_markdown, "List the rules with their reasons, as Markdown");
+  auto* const init =
+      app.add_option("--init", options.init,
+                     "Write a kit and a starter for python, javascript, java or go (default folder: adapter)")
+          ->option_text("LANGUAGE [FOLDER]")
+          ->expected(1, 2);
+  auto* const compare =
+      app.add_option("--compare", options.compare,
+                     "Set JSON reports side by side in one page, written to --html or standard output")
+          ->option_text("REPORT...")
+          ->excludes(init);
+  text("--notes", options.notes, "FILE", "A title, introduction and highlights for that page")
+      ->needs(compare);
   app.footer(kFooter);
 }
 
@@ -80,7 +94,12 @@ std::optional<Options> parse_options(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
   }
-  if (!options.list && !options.list_markdown && options.command.empty() == options.attach.empty()) {
+  const bool judges = options.init.empty() && options.compare.empty();
+  if (!judges && !(options.command.empty() && options.attach.empty())) {
+    throw UsageError("--init and --compare judge nothing, so they take no adapter");
+  }
+  if (judges && !options.list && !options.list_markdown &&
+      options.command.empty() == options.attach.empty()) {
     throw UsageError("give either the adapter's command after --, or --attach URL; --help has examples");
   }
   return options;

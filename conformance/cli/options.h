@@ -29,6 +29,10 @@ struct Options {
   bool verbose = false;
   bool list = false;
   bool list_markdown = false;
+
+  std::vector<std::string> init;  // A language, and perhaps a folder.
+  std::vector<std::string> compare;
+  std::string notes;
 };
 
 // Empty once `--help` or `--version` has been answered. Throws UsageError.

@@ -1,12 +1,15 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "conformance/base/text.h"
 #include "conformance/report/explain.h"
-#include "conformance/report/markup.h"
 #include "conformance/report/report.h"
+#include "support/escape.h"
 
 namespace eleventh::conformance {
 namespace {
+
+using support::escape_markup;
 
 constexpr std::string_view kStyle = R"(
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 70rem; margin: 2rem auto; padding: 0 1rem; color: #1f2328 }
@@ -22,7 +25,7 @@ td:first-child { white-space: nowrap } a { color: inherit }
 std::string html_case(const Finding& finding) {
   std::string html = "<pre>";
   for (const auto& line : explain(finding)) {
-    html += line.starts_with('!') ? "<mark>" + escaped(line) + "</mark>\n" : escaped(line) + "\n";
+    html += line.starts_with('!') ? "<mark>" + escape_markup(line) + "</mark>\n" : escape_markup(line) + "\n";
   }
   return html + "</pre>\n";
 }
@@ -34,7 +37,8 @@ std::string html_row(const RuleResult& result) {
   return fmt::format(R"(<tr><td>{0}<td>{1}<td>{2}<td class="{3}">{3}<td>{4}<td>{5} <small>{6}{7}</small>)"
                      "\n",
                      id, result.profile->name, name_of(rule.level), name_of(result.verdict), result.cases,
-                     escaped(rule.text), rule.self_reported ? "(self-reported) " : "", escaped(result.note));
+                     escape_markup(rule.text), rule.self_reported ? "(self-reported) " : "",
+                     escape_markup(result.note));
 }
 
 }  // namespace
@@ -46,23 +50,24 @@ std::string to_html(const Report& report) {
 <h1>{2}</h1>
 <p>{0}, judged by eleventh-conformance {3} in {4:.1f} s with seed {5}{6}.
 )",
-                          escaped(report.subject.empty() ? "the subject" : report.subject), kStyle,
-                          escaped(report.headline()), ELEVENTH_VERSION, report.seconds, report.seed,
+                          escape_markup(report.subject.empty() ? "the subject" : report.subject), kStyle,
+                          escape_markup(report.headline()), ELEVENTH_VERSION, report.seconds, report.seed,
                           report.strict ? ", strictly" : "");
   if (report.abort) {
-    html += "<h2>The subject's standard error</h2><pre>" + escaped(report.abort->last_words) + "</pre>\n";
+    html += "<h2>The subject's standard error</h2><pre>" +
+            escape_markup(fmt::to_string(fmt::join(report.abort->last_words, "\n"))) + "</pre>\n";
     html +=
         report.abort->in_flight ? "<h2>The case in flight</h2>" + html_case(*report.abort->in_flight) : "";
   }
   for (const auto& result : report.rules) {
     if (!result.findings.empty()) {
       html += fmt::format(R"(<h2 id="{0}"><span class="{1}">{1}</span> {0}</h2><p>{2} <small>{3}</small>)",
-                          result.rule->id, name_of(result.verdict), escaped(result.rule->text),
-                          escaped(result.rule->reason));
+                          result.rule->id, name_of(result.verdict), escape_markup(result.rule->text),
+                          escape_markup(result.rule->reason));
     }
     for (const auto& finding : result.findings) {
       html += fmt::format("<p><b>{}</b>: {}{}", finding.symptom(),
-                          escaped(printable(finding.violation.message)), html_case(finding));
+                          escape_markup(printable(finding.violation.message)), html_case(finding));
     }
   }
   html += "<h2>Rules</h2><table><tr><th>Id<th>Profile<th>Level<th>Verdict<th>Cases<th>Rule\n";

@@ -15,7 +15,9 @@ json::array array_of_lines(const std::vector<std::string>& lines) {
 json::object describe(const Finding& finding) {
   json::array expected;
   json::array observed;
+  json::array differs;
   for (const auto& row : finding.rows) {
+    if (row.differs) differs.emplace_back(expected.size());
     expected.emplace_back(printable(row.expected));
     observed.emplace_back(printable(row.observed));
   }
@@ -26,6 +28,7 @@ json::object describe(const Finding& finding) {
           {"app", array_of_lines(pseudo_code(finding.app))},
           {"expected", expected},
           {"observed", observed},
+          {"differs", differs},
           {"case", finding.input},
           {"file", printable(finding.file)},
           {"replay", finding.replay}};

@@ -1,19 +1,27 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
 
 #include "conformance/base/text.h"
 #include "conformance/report/explain.h"
-#include "conformance/report/markup.h"
 #include "conformance/report/report.h"
+#include "support/escape.h"
 
 namespace eleventh::conformance {
 namespace {
 
+using support::escape_markup;
+
+std::string escape_lines(const std::vector<std::string>& lines) {
+  return escape_markup(fmt::to_string(fmt::join(lines, "\n")));
+}
+
 std::string junit_element(std::string_view name, const std::string& message,
                           const std::vector<std::string>& lines = {}) {
-  return fmt::format(R"(<{0} message="{1}">{2}</{0}>)", name, escaped(printable(message)), escaped(lines));
+  return fmt::format(R"(<{0} message="{1}">{2}</{0}>)", name, escape_markup(printable(message)),
+                     escape_lines(lines));
 }
 
 }  // namespace
@@ -37,7 +45,8 @@ std::string to_junit(const Report& report) {
       std::ranges::copy(explain(finding), std::back_inserter(lines));
     if (verdict == Verdict::kWarn) {
       add(result.profile->name, result.rule->id, "",
-          fmt::format("<system-out>{}\n{}</system-out>", escaped(printable(message)), escaped(lines)));
+          fmt::format("<system-out>{}\n{}</system-out>", escape_markup(printable(message)),
+                      escape_lines(lines)));
       continue;
     }
     const bool unjudged = verdict == Verdict::kInconclusive && !result.excused && !report.abort;

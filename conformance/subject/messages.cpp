@@ -119,8 +119,8 @@ Hello parse_hello(const json::object& message) {
     for (const auto& feature : absent->get_array())
       hello.absent.push_back(printable(feature.get_string(), 100));
   }
-  if (!hello.declares("core")) {
-    refuse("`profiles` must include core", message);
+  if (hello.profiles.empty()) {
+    refuse("`profiles` must name a profile, such as core", message);
   }
   return hello;
 }

@@ -14,7 +14,7 @@ add_test(NAME mutants.map COMMAND "${ELEVENTH_PYTHON}" "${prove}" "${PROJECT_BIN
 
 eleventh_test(conformance_parts_test SOURCES parts_test.cpp LIBRARIES eleventh_conformance)
 
-foreach(topic usage findings files lost_subjects)
+foreach(topic usage findings files lost_subjects starters comparison)
   add_test(NAME conformance.${topic} COMMAND "${ELEVENTH_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/${topic}_test.py"
            "${PROJECT_BINARY_DIR}/bin")
 endforeach()
@@ -22,8 +22,9 @@ endforeach()
 set(judge eleventh-conformance --strict --seed 1 --cases 400)
 add_test(NAME conformance.python COMMAND ${judge} --time-scale 0.5
          -- "${ELEVENTH_PYTHON}" "${PROJECT_SOURCE_DIR}/fixtures/subjects/python/main.py" adapter)
+set(flask "${PROJECT_SOURCE_DIR}/fixtures/subjects/frameworks/flask")
 add_test(NAME conformance.flask COMMAND ${judge} --time-scale 0.4
-         --known-failures "${PROJECT_SOURCE_DIR}/fixtures/subjects/flask/known-failures.txt"
-         -- "${ELEVENTH_PYTHON}" "${PROJECT_SOURCE_DIR}/fixtures/subjects/flask/flask_adapter.py")
+         --known-failures "${flask}/known-failures.txt" -- "${ELEVENTH_PYTHON}" -B "${flask}/flask_adapter.py")
+set_tests_properties(conformance.flask PROPERTIES ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/conformance/kits/python")
 add_test(NAME conformance.platform-threads COMMAND ${judge} --rule core,executors
          -- $<TARGET_FILE:eleventh-reference> adapter --threads platform)

@@ -73,7 +73,7 @@ TEST(Messages, AnAnnouncementMayFollowBanners) {
   EXPECT_FALSE(parse_announcement(R"({"level":"info"})"));
   EXPECT_EQ(parse_announcement(R"({"protocol":1,"port":80,"profiles":["core","future"]})")->port, 80);
   EXPECT_THROW(parse_announcement(R"({"protocol":1,"port":70000,"profiles":["core"]})"), NoJudgement);
-  EXPECT_THROW(parse_announcement(R"({"protocol":1,"port":80,"profiles":["sse"]})"), NoJudgement);
+  EXPECT_THROW(parse_announcement(R"({"protocol":1,"port":80,"profiles":[]})"), NoJudgement);
 }
 
 TEST(Messages, TokensMayBeNumbersOrNull) {

@@ -1,7 +1,6 @@
 #include "loadgen/base/text.h"
 
 #include <fmt/format.h>
-#include <openssl/asn1.h>
 #include <openssl/evp.h>
 
 #include <algorithm>
@@ -80,24 +79,6 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 
 std::string count_of(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-std::string printable(std::string_view text) {
-  std::string result;
-  while (!text.empty()) {
-    unsigned long code = 0;
-    const int length = UTF8_getc(as_bytes(text), static_cast<int>(text.size()), &code);
-    const auto size = static_cast<std::size_t>(std::max(length, 1));
-    if (length <= 0 || code > 0x10FFFF) {
-      result += '?';
-    } else if (code < 0x20 || (code >= 0x7F && code < 0xA0)) {
-      result += ' ';
-    } else {
-      result += text.substr(0, size);
-    }
-    text.remove_prefix(size);
-  }
-  return result;
 }
 
 std::string read_bytes(const std::string& path) {

@@ -6,7 +6,12 @@
 #include <string_view>
 #include <vector>
 
+#include "support/escape.h"
+
 namespace eleventh::loadgen {
+
+using support::escape_markup;
+using support::printable;
 
 std::string_view trim(std::string_view text);
 std::string_view without_bom(std::string_view text);
@@ -21,10 +26,6 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 
 // "1 user", "2 users".
 std::string count_of(std::uint64_t count, std::string_view noun);
-
-// Makes foreign text safe for a terminal and for JSON: control characters become spaces, and bytes
-// that are not UTF-8 become question marks.
-std::string printable(std::string_view text);
 
 // The bytes of a file, or of standard input for "-". Throws UsageError, also past kMaxFileSize.
 inline constexpr std::size_t kMaxFileSize = std::size_t{64} << 20U;

@@ -195,6 +195,11 @@ function adapterCode(code) {
   }
 }
 
+// Whether a step has an action of this kind: for code that its author would write differently if it sends, say.
+export function has(step, kind) {
+  return step.actions.some((action) => action.do === kind);
+}
+
 // Has a node:http server listen on 127.0.0.1, and returns its port.
 export async function listen(server, port = 0) {
   await once(server.listen(port, '127.0.0.1'), 'listening');

@@ -289,10 +289,14 @@ class WsgiServer(ThreadingMixIn, WSGIServer):
             def log_message(self, format: str, *args: Any) -> None:
                 pass
 
-        # Where wsgiref is unlike a production server: it sends a body for HEAD, and a second response if
-        # close() raises.
+        # Unlike a production server, wsgiref would send a body for HEAD, with its error page too, and a
+        # second response if close() raises.
         def respond(environ: Json, start_response: Any) -> Iterator[bytes]:
-            body = application(environ, start_response)
+            try:
+                body = application(environ, start_response)
+            except Exception:
+                start_response("500 Internal Server Error", [], sys.exc_info())
+                body = []
             try:
                 for chunk in body:
                     yield b"" if environ["REQUEST_METHOD"] == "HEAD" else chunk

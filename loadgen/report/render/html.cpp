@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "loadgen/base/text.h"
 #include "loadgen/report/render/page.h"
 #include "loadgen/report/render/svg.h"
 

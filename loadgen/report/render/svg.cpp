@@ -84,12 +84,6 @@ std::string draw(const Chart::Line& line, const Axis& x, const Axis& y) {
 
 }  // namespace
 
-std::string escape_markup(std::string_view text) {
-  std::string escaped = replace_all(printable(text), "&", "&amp;");
-  escaped = replace_all(replace_all(escaped, "<", "&lt;"), ">", "&gt;");
-  return replace_all(escaped, "\"", "&quot;");
-}
-
 std::string_view class_of(Tone tone) {
   constexpr std::array kClasses{"good", "bad", "warning", "neutral"};
   return kClasses.at(static_cast<std::size_t>(tone));

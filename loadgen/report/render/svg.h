@@ -8,8 +8,6 @@
 
 namespace eleventh::loadgen {
 
-std::string escape_markup(std::string_view text);
-
 // The CSS class that gives a tone its colour.
 std::string_view class_of(Tone tone);
 

@@ -84,7 +84,9 @@ public final class Control {
       return code.call();
     } catch (Exception | LinkageError error) {
       error.printStackTrace();
-      throw giveUp(error.toString());
+      Throwable cause = error;
+      while (cause.getCause() != null) cause = cause.getCause();
+      throw giveUp(cause.toString());
     }
   }
 
