@@ -78,7 +78,8 @@ bool investigate(Finding& finding, Environment& environment, bool shrink) {
   }
   // Haste can take a slow subject for a silent one, and so shrink to a case that is sound.
   for (const auto haste : {timing.haste(), timing.haste() * 5, Duration::zero()}) {
-    const auto smallest = haste == Duration::zero() || !shrink ? finding : shrunk(finding, environment, haste);
+    const auto smallest =
+        haste == Duration::zero() || !shrink ? finding : shrunk(finding, environment, haste);
     if (auto confirmed = try_again(smallest, smallest.input, environment, timing.patience())) {
       finding = std::move(*confirmed);
       return true;

@@ -17,8 +17,9 @@ void Lanes::start_others() {
   std::set<int> ports{first_.subject().address().port};
   std::vector<std::future<int>> starts;
   for (; unstarted_ > 0; --unstarted_) {
-    starts.push_back(std::async(std::launch::async,
-                                [&lane = others_.emplace_back(&first_)] { return lane.subject().address().port; }));
+    starts.push_back(std::async(std::launch::async, [&lane = others_.emplace_back(&first_)] {
+      return lane.subject().address().port;
+    }));
   }
   for (auto& start : starts) {
     try {

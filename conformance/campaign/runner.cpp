@@ -82,7 +82,8 @@ Results run_campaign(const Campaign& campaign) {
     results.subject = lanes.first().hello().name;
     const auto properties = plan_properties(campaign, lanes.first(), results.ledger);
     for (const auto* property : properties)
-      searches.emplace_back(campaign, *property, results.ledger, turns, searches.empty() ? nullptr : &searches.back());
+      searches.emplace_back(campaign, *property, results.ledger, turns,
+                            searches.empty() ? nullptr : &searches.back());
     // An adapter that is new mostly fails at once, and one process makes that easier to read.
     constexpr int kFastCasesAlone = 100;
     if (!properties.empty() && properties.front()->fast) searches.front().run(lanes.first(), kFastCasesAlone);

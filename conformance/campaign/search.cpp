@@ -53,7 +53,9 @@ void Search::end(Environment& lane) {
   turns_.case_ended.notify_all();
 }
 
-bool Search::is_called_off() const { return turns_.aborted || (campaign_.fail_fast && ledger_.has_findings()); }
+bool Search::is_called_off() const {
+  return turns_.aborted || (campaign_.fail_fast && ledger_.has_findings());
+}
 
 bool Search::is_turn_of(int index) const {
   for (const auto* earlier = previous_; earlier != nullptr; earlier = earlier->previous_) {
@@ -105,7 +107,8 @@ void Search::try_case(Environment& lane, int index, Lock& lock) {
     for (const auto rule : ledger_.rules_that_hang()) generated = {property_.without(generated.input, rule)};
   }
   auto tried = attempt_in_earnest(lane, generated.input, lock);
-  if (!tried.findings.empty()) turns_.case_ended.wait(lock, [&] { return is_called_off() || is_turn_of(index); });
+  if (!tried.findings.empty())
+    turns_.case_ended.wait(lock, [&] { return is_called_off() || is_turn_of(index); });
   if (is_called_off()) return;
   if (campaign_.replay && !tried.outcome.passed_over) {
     tried.outcome.exercised.insert(campaign_.rules.begin(), campaign_.rules.end());

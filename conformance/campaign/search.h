@@ -11,8 +11,8 @@ namespace eleventh::conformance {
 // A saved case may show a rule broken that its property does not set out to exercise.
 RuleIds rules_of(const Campaign& campaign, const Property& property);
 
-// What the searches of one run share. Lanes play cases at the same time, and all else happens under this lock, as
-// RapidCheck is not thread-safe.
+// What the searches of one run share. Lanes play cases at the same time, and all else happens under this
+// lock, as RapidCheck is not thread-safe.
 struct Turns {
   std::mutex mutex;
   std::condition_variable case_ended;
@@ -20,14 +20,16 @@ struct Turns {
   bool aborted = false;
 };
 
-// Runs the cases of one property, and turns their violations into findings. A lane with nothing left to do here
-// goes on to the next property, but findings are taken in the order of their properties and cases.
+// Runs the cases of one property, and turns their violations into findings. A lane with nothing left to do
+// here goes on to the next property, but findings are taken in the order of their properties and cases.
 class Search {
  public:
-  Search(const Campaign& campaign, const Property& property, Ledger& ledger, Turns& turns, const Search* previous)
+  Search(const Campaign& campaign, const Property& property, Ledger& ledger, Turns& turns,
+         const Search* previous)
       : campaign_(campaign), property_(property), ledger_(ledger), turns_(turns), previous_(previous) {}
 
-  // Tries cases in `lane` until none is left to begin, or `up_to` have begun. Any number of lanes may call it.
+  // Tries cases in `lane` until none is left to begin, or `up_to` have begun. Any number of lanes may call
+  // it.
   void run(Environment& lane, int up_to = std::numeric_limits<int>::max());
 
   int cases_left() const { return has_ended_ ? 0 : case_count() - begun_; }

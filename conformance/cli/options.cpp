@@ -40,7 +40,8 @@ void declare(CLI::App& app, Options& options) {
                  "Cases for each property; those that wait on the clock run no more than their default")
       ->type_name("N")
       ->check(CLI::Range(1, 1'000'000'000).description(""));
-  app.add_option("-j,--jobs", options.jobs, "Processes of the subject that try cases side by side (default: 4)")
+  app.add_option("-j,--jobs", options.jobs,
+                 "Processes of the subject that try cases side by side (default: 4)")
       ->type_name("N")
       ->check(CLI::Range(1, 64).description(""));
   app.add_flag("--fail-fast", options.fail_fast, "End the run at the first broken rule");

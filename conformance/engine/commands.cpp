@@ -36,9 +36,9 @@ rc::Gen<std::shared_ptr<const Base>> next_command(const StatefulModel& model, co
 }
 
 rc::Gen<Case> with_commands(const std::shared_ptr<const StatefulModel>& model, const Case& settings) {
-  const auto commands =
-      rc::state::gen::commands(ModelState{std::make_shared<const Case>(settings), number_at(settings, "size")},
-                               [model](const ModelState& state) { return next_command(*model, state); });
+  const auto commands = rc::state::gen::commands(
+      ModelState{std::make_shared<const Case>(settings), number_at(settings, "size")},
+      [model](const ModelState& state) { return next_command(*model, state); });
   return rc::gen::map(rc::gen::resize(model->most_commands, commands),
                       [=](const rc::state::Commands<Base>& list) {
                         Case made = settings;

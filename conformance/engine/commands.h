@@ -49,7 +49,9 @@ inline auto plain(std::string_view name) {
   return [name](const ModelState& /*state*/) { return json::object{{name, 1}}; };
 }
 inline auto nth(std::string_view name) {
-  return [name](const ModelState& state) { return json::object{{name, draw::between(1, std::max(1, state.present))}}; };
+  return [name](const ModelState& state) {
+    return json::object{{name, draw::between(1, std::max(1, state.present))}};
+  };
 }
 
 inline bool always(const ModelState& /*state*/) { return true; }

@@ -37,10 +37,10 @@ class Deployment {
   // The same on the connection of `previous`, whose response has been read, if the server has kept that.
   Client& get_after(const std::string& previous, const std::string& request, std::string_view route,
                     std::string_view headers = {});
-  // Sends a request and does not wait: on the connection of `previous` if that is fit for it, else on a new one.
-  // Returns whether it was.
-  bool send(const std::string& request, std::string_view method, std::string_view path, std::string_view headers,
-            const std::string& previous = {});
+  // Sends a request and does not wait: on the connection of `previous` if that is fit for it, else on a new
+  // one. Returns whether it was.
+  bool send(const std::string& request, std::string_view method, std::string_view path,
+            std::string_view headers, const std::string& previous = {});
   Client& client(const std::string& request) { return clients_.at(request); }
   // Reads a request's response until `enough` holds, by default until it is complete.
   const Response& read(const std::string& request,

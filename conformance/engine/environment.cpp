@@ -35,7 +35,8 @@ void Environment::check_alive() {
 Database& Environment::database() {
   const std::lock_guard lock(database_mutex_);
   if (!database_) {
-    database_ = std::make_unique<Database>(first_ != nullptr ? first_->database().url() : target_.database, timing_);
+    database_ =
+        std::make_unique<Database>(first_ != nullptr ? first_->database().url() : target_.database, timing_);
   }
   return *database_;
 }

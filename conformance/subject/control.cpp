@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <httplib.h>
-#include <netinet/tcp.h>
 
 #include <atomic>
 #include <condition_variable>
@@ -22,10 +21,7 @@ class Control::Connection {
   explicit Connection(const Address& address) : client_(address.host, address.port) {
     client_.set_keep_alive(true);
     client_.set_tcp_nodelay(true);
-    client_.set_socket_options([this](int socket) {
-      socket_ = socket;
-      cork(true);
-    });
+    client_.set_socket_options([this](int socket) { socket_ = socket; });
     watchdog_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
   }
 
@@ -33,8 +29,6 @@ class Control::Connection {
     request.content_length_ = body.size();
     request.content_provider_ = [&](std::size_t, std::size_t, httplib::DataSink& sink) {
       sink.write(body.data(), body.size());
-      cork(false);
-      cork(true);
       acknowledge_promptly(socket_);
       return true;
     };
@@ -48,12 +42,6 @@ class Control::Connection {
   }
 
  private:
-  // httplib writes the head and the body apart. Held back until both are there, they wake the adapter once.
-  void cork(bool hold) const {
-    const int value = hold ? 1 : 0;
-    setsockopt(socket_, IPPROTO_TCP, TCP_CORK, &value, sizeof value);
-  }
-
   void watch(const std::stop_token& stop) {
     std::mutex mutex;
     std::condition_variable_any never;

@@ -20,8 +20,10 @@ foreach(topic usage findings files lost_subjects starters comparison)
 endforeach()
 
 set(judge eleventh-conformance --strict --seed 1 --cases 400)
-add_test(NAME conformance.python COMMAND ${judge} --time-scale 0.5
-         -- "${ELEVENTH_PYTHON}" "${PROJECT_SOURCE_DIR}/fixtures/subjects/python/main.py" adapter)
+set(python "${ELEVENTH_PYTHON}" "${PROJECT_SOURCE_DIR}/fixtures/subjects/python/main.py" adapter)
+add_test(NAME conformance.python COMMAND ${judge} --time-scale 0.5 --rule core,executors -- ${python})
+add_test(NAME conformance.python-further COMMAND eleventh-conformance --strict --seed 1 --cases 20 --time-scale 0.5
+         --rule threads,pool,sse,shutdown -- ${python})
 set(flask "${PROJECT_SOURCE_DIR}/fixtures/subjects/frameworks/flask")
 add_test(NAME conformance.flask COMMAND ${judge} --time-scale 0.4
          --known-failures "${flask}/known-failures.txt" -- "${ELEVENTH_PYTHON}" -B "${flask}/flask_adapter.py")

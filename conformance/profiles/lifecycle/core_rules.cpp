@@ -103,11 +103,12 @@ Profile core_profile() {
           "An error hook throws: the default response has the status of either exception.",
           "An after hook, onComplete or a close task throws: error hooks may hear of it.",
           "Whether a connection is kept, and whether pipelined requests are served.",
-"On a miss, the outermost block's after hooks may run.",
+          "On a miss, the outermost block's after hooks may run.",
           "`OPTIONS` on a path that has only other methods: a 405, or an automatic 2xx.",
           ("Whether a target with escapes, dot segments or extra slashes matches a route. A malformed one "
            "may be refused with a 400 before any hook."),
-          "In a close task, there may no longer be a current context, and one that it registers need not run."}};
+          "In a close task, there may no longer be a current context, and one that it registers need not "
+          "run."}};
   RuleIds judged{"CTX-3"};
   for (const auto& rule : core.rules) {
     if (rule.id != "SENT-3") {
@@ -116,8 +117,18 @@ Profile core_profile() {
   }
   core.properties = {
       fast({"lifecycle", judged, 3000, lifecycle::generate_core, lifecycle::run, lifecycle::shrink}),
-      {"endurance", {"HOOK-2", "CTX-1"}, 4, [] { return lifecycle::generate_endurance(/*executors=*/false); }, lifecycle::run, lifecycle::shrink},
-{"pipelining", {"SENT-2", "CTX-2"}, 80, lifecycle::generate_pipelined, lifecycle::run, lifecycle::shrink},
+      {"endurance",
+       {"HOOK-2", "CTX-1"},
+       4,
+       [] { return lifecycle::generate_endurance(/*executors=*/false); },
+       lifecycle::run,
+       lifecycle::shrink},
+      {"pipelining",
+       {"SENT-2", "CTX-2"},
+       80,
+       lifecycle::generate_pipelined,
+       lifecycle::run,
+       lifecycle::shrink},
       {"targets", {"HOOK-1", "HOOK-2"}, 60, lifecycle::generate_targets, lifecycle::run_targets},
       {"slow-client", {"SENT-3"}, 6, lifecycle::generate_slow_client, lifecycle::run, lifecycle::shrink}};
   return core;

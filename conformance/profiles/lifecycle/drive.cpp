@@ -238,8 +238,8 @@ ClientObservations drive_in_waves(std::vector<RequestDriver>& drivers, Trial& tr
   return seen;
 }
 
-// A server may close the connection after any response, and no rule says that it must read ahead. So the requests
-// after the first are judged only as far as they are answered.
+// A server may close the connection after any response, and no rule says that it must read ahead. So the
+// requests after the first are judged only as far as they are answered.
 ClientObservations drive_pipelined(const Plan& plan, Deployment& deployment, Trial& trial) {
   const auto& calls = plan.calls();
   ClientObservations seen(calls.size());

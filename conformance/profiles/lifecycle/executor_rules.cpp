@@ -42,7 +42,12 @@ Profile executors_profile() {
   }
   executors.properties = {
       fast({"executors", judged, 2000, lifecycle::generate_executors, lifecycle::run, lifecycle::shrink}),
-{"executors-endurance", {"EXEC-1", "EXEC-6"}, 3, [] { return lifecycle::generate_endurance(/*executors=*/true); }, lifecycle::run, lifecycle::shrink}};
+      {"executors-endurance",
+       {"EXEC-1", "EXEC-6"},
+       3,
+       [] { return lifecycle::generate_endurance(/*executors=*/true); },
+       lifecycle::run,
+       lifecycle::shrink}};
   return executors;
 }
 

@@ -19,10 +19,10 @@ constexpr std::array<std::string_view, 7> kMethods{"GET",   "HEAD",   "POST",   
 constexpr std::array<std::string_view, 6> kQueries{"?a=1",         "?",          "?next=/a/b&x",
                                                    "?q=%2F%3F%20", "?f=app.css", "?q=%F0%9F%98%80"};
 constexpr std::array<std::string_view, 11> kHeaders{
-"Accept: text/event-stream\r\n",
-"Accept: */*\r\nUser-Agent: kube-probe/1.30\r\nX-Requested-With: XMLHttpRequest\r\n",
-"Content-Type: text/plain\r\nX-Request-Id: 1\r\n",
-"Connection: keep-alive\r\nReferer: http://elsewhere.test/\r\n",
+    "Accept: text/event-stream\r\n",
+    "Accept: */*\r\nUser-Agent: kube-probe/1.30\r\nX-Requested-With: XMLHttpRequest\r\n",
+    "Content-Type: text/plain\r\nX-Request-Id: 1\r\n",
+    "Connection: keep-alive\r\nReferer: http://elsewhere.test/\r\n",
     "Accept: application/json\r\n",
     "Cookie: a=1; b=2\r\n",
     "Authorization: Bearer none\r\n",
@@ -49,7 +49,7 @@ class Generator {
         close_tasks_(draw::pick({0, 0, 10, 35})),
         most_hooks_(draw::percent(3) ? draw::pick({6, 6, 12}) : draw::pick({1, 1, 1, 2, 3})),
         depth_(draw::percent(3) ? draw::sized(3, 9) : draw::sized(0, executors ? 1 : 3)),
- shares_paths_(draw::percent(20)) {}
+        shares_paths_(draw::percent(20)) {}
 
   Case generate() {
     auto items = block_items(0, "");
@@ -92,7 +92,7 @@ class Generator {
       const auto* const path = draw::pick({"/a", "/b"});
       insert_anywhere(items, make_block(prefix, path, depth + 1));
       if (draw::percent(shares_paths_ ? 60 : 25)) {
- insert_anywhere(items, make_block(prefix, draw::pick({path, path, "/ab"}), depth_));
+        insert_anywhere(items, make_block(prefix, draw::pick({path, path, "/ab"}), depth_));
       }
     }
     if (depth == depth_ || draw::percent(15)) {
@@ -152,7 +152,7 @@ class Generator {
     auto actions = quiet_actions(id, stage, nesting);
     const bool cancels = stage == Stage::kExecutor && draw::percent(cancels_);
     if (cancels) {
-      insert_anywhere(actions, action("cancel"));
+      for (int left = draw::percent(10) ? 2 : 1; left > 0; --left) insert_anywhere(actions, action("cancel"));
     }
     add_trouble(actions, id, stage);
     auto made = step(id, std::move(actions));
@@ -174,8 +174,10 @@ class Generator {
     if (draw::percent(leaving_ ? 40 : 15)) {
       insert_anywhere(actions, action("remember"));
     }
-    if (stage >= Stage::kWork && stage <= Stage::kError && draw::percent(30)) {
-      insert_anywhere(actions, action("build", {{"body", "built by " + id + (draw::percent(10) ? kBeyondAscii : "")}}));
+    if (stage >= Stage::kBefore && stage <= Stage::kError &&
+        draw::percent(stage == Stage::kBefore ? 8 : 30)) {
+      insert_anywhere(
+          actions, action("build", {{"body", "built by " + id + (draw::percent(10) ? kBeyondAscii : "")}}));
     }
     while (actions.size() < 5 && draw::percent(close_tasks_)) {
       // Error hooks may hear of a close task's exception, so one of theirs that threw would go round for
@@ -185,7 +187,8 @@ class Generator {
       insert_anywhere(actions, around("on_close", std::move(task)));
     }
     if (stage != Stage::kError && close_tasks_ > 0 && draw::percent(1)) {
-      for (int left = draw::between(6, 36); left > 0; --left) actions.push_back(around("on_close", make_step(Stage::kClose)));
+      for (int left = draw::between(6, 36); left > 0; --left)
+        actions.push_back(around("on_close", make_step(Stage::kClose)));
     }
     if (executors_ && nesting == 0 && stage <= Stage::kExecutor && draw::between(1, 200) == 200) {
       for (int left = draw::between(6, 36); left > 0; --left)
@@ -203,7 +206,9 @@ class Generator {
     if (stage < Stage::kAfter && draw::percent(12))
       return action("send", {{"status", draw::pick({200, 204, 304, 302, 401, 500})}, {"body", ""}});
     if (draw::percent(10)) body += kBeyondAscii;
-    auto send = action("send", {{"status", draw::pick({200, 201, 202, 302, 400, 401, 403, 404, 429, 500, 503})}, {"body", body}});
+    auto send = action(
+        "send",
+        {{"status", draw::pick({200, 201, 202, 302, 400, 401, 403, 404, 429, 500, 503})}, {"body", body}});
     if (draw::percent(4)) send["pad"] = draw::pick({1500, 4100, 9000, 17'000, 66'000});
     return send;
   }
@@ -229,11 +234,12 @@ class Generator {
 
   Objects requests() {
     const int count = concurrent_ || preflight_ || leaving_ || shares_paths_ ? draw::between(2, 3)
-                      : draw::percent(2)                    ? draw::between(4, draw::percent(25) ? 60 : 10)
-                                                            : draw::pick({1, 1, 1, 2, 2});
+                      : draw::percent(2) ? draw::between(4, draw::percent(25) ? 60 : 10)
+                                         : draw::pick({1, 1, 1, 2, 2});
     Objects made;
     for (int nth = 0; nth < count; ++nth) {
-      const auto route = preflight_ || draw::percent(shares_paths_ ? 20 : 60) ? routes_.front() : draw::pick(routes_);
+      const auto route =
+          preflight_ || draw::percent(shares_paths_ ? 20 : 60) ? routes_.front() : draw::pick(routes_);
       auto& request = made.emplace_back();
       request["to"] = route.id;
       auto method = draw::percent(12) ? draw::pick(kMethods) : draw::pick(route.methods);
@@ -299,7 +305,7 @@ Case generate_slow_client() {
   large["pad"] = kMoreThanSocketsBuffer;
   Objects items{hook("after", "a1"), hook("on_complete", "z1")};
   if (draw::percent(65)) {
- items.push_back(hook(draw::pick({"on_request", "before"}), "b1", {large}));
+    items.push_back(hook(draw::pick({"on_request", "before"}), "b1", {large}));
     items.push_back(hook("before", "b2"));
     items.push_back(route("w1", {send("late")}));
   } else {

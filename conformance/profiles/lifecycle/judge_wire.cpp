@@ -65,7 +65,7 @@ bool judge_timing(const RequestTrace& trace) {
 
 void judge_success(const RequestTrace& trace) {
   const Run* builder = nullptr;
-  for (const auto* run : trace.runs_of(Stage::kWork, Stage::kOnCancel)) {
+  for (const auto* run : trace.runs_of(Stage::kBefore, Stage::kOnCancel)) {
     builder = run->built.empty() ? builder : run;
   }
   const auto& response = trace.seen.response;
@@ -124,7 +124,7 @@ bool allows_the_routes_methods(const RequestTrace& trace) {
   const auto allow = trace.seen.response.headers.find("ALLOW");
   return allow != trace.seen.response.headers.end() &&
          std::ranges::all_of(trace.call.allowed, [&](std::string_view method) {
- return allow->second.find(method) != std::string::npos;
+           return allow->second.find(method) != std::string::npos;
          });
 }
 
@@ -148,7 +148,7 @@ void judge_miss(const RequestTrace& trace) {
 // An after hook's send can reach the wire only if the runtime has put off its own.
 bool judge_late_send(const RequestTrace& trace) {
   for (const auto* hook : trace.runs_of(Stage::kAfter, Stage::kOnComplete)) {
- if (hook->send != nullptr && shows(trace, *hook->send)) {
+    if (hook->send != nullptr && shows(trace, *hook->send)) {
       if (trace.call.method != "HEAD") {  // Without a body, the status may be a coincidence.
         // If the runtime never sends here, that is the fault.
         const auto* silent = trace.thrower(Stage::kOnCancel) != nullptr ? "ERR-5"

@@ -21,7 +21,10 @@ std::string Step::label() const {
 }
 
 Plan::Plan(const Case& input)
-    : blocks_(1), concurrent_(flag_at(input, "concurrent")), in_waves_(input.contains("total")), pipelined_(flag_at(input, "pipelined")) {
+    : blocks_(1),
+      concurrent_(flag_at(input, "concurrent")),
+      in_waves_(input.contains("total")),
+      pipelined_(flag_at(input, "pipelined")) {
   constexpr std::size_t kMostRequests = 2000;
   add_items(list_at(input.at("app").as_object(), "items"), root());
   const auto& requests = list_at(input, "requests");
@@ -77,7 +80,9 @@ void Plan::add_call(const json::object& request) {
   if (call.target == nullptr || call.target->stage != Stage::kWork) {
     throw std::invalid_argument("a request is aimed at no route of the app");
   }
-  const auto path_of = [](const Step& route) { return route.block->path + std::string(text_at(*route.spec, "path")); };
+  const auto path_of = [](const Step& route) {
+    return route.block->path + std::string(text_at(*route.spec, "path"));
+  };
   call.path = call.astray ? call.target->block->path + "/none" : path_of(*call.target);
   for (const auto& route : steps_) {
     if (route.stage != Stage::kWork || path_of(route) != call.path) continue;

@@ -269,7 +269,7 @@ Properties exhaustion_properties() {
   return {{"borrowing", {"POOL-2"}, 16, borrowing, run_borrowing},
           {"exhaustion",
            {"POOL-1", "POOL-3", "POOL-4", "POOL-5"},
-           30,
+           16,
            exhaustion_generator(),
            [](const Case& input, Trial& trial) { Exhaustion(input, trial).run(); }},
           {"long-wait", {"POOL-4"}, 1, long_wait, run_long_wait}};

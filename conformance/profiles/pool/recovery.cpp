@@ -184,6 +184,37 @@ void run_failed_begin(const Case& input, Trial& trial) {
   require_full_capacity(deployment, trial, size, "POOL-8");
 }
 
+// The network fails once, at a point in the life of a connection, while more users come than there are slots.
+void run_broken_link(const Case& input, Trial& trial) {
+  const int size = count_at(input, "size");
+  const int users = size + count_at(input, "waiters", 4);
+  const auto point = text_at(input, "at");
+  PoolFixture fixture(trial);
+  const auto link = go_through_link(fixture, trial);
+  const auto work =
+      flag_at(input, "transaction") ? transaction(step("work", {ask_pid()}), point != "ROLLBACK") : ask_pid();
+  Deployment deployment(trial, app_of({holder_route(), route("user", {work})}, fixture.settings(size)));
+  if (point == "connect") fixture.database.terminate(fixture.name);
+  // A connection's first message has its application_name.
+  link->fail_after(point == "connect" ? fixture.name : std::string(point), support::FaultyLink::Fault::cut);
+  trial.note(fmt::format("{} users come, and the network fails at the first {}", users, point));
+  for (int nth = 1; nth <= users; ++nth) deployment.get(fmt::format("u{}", nth), "user");
+  trial.require(deployment.await([&] { return deployment.count("end") == users; }),
+                {{"POOL-8", "POOL-5", "POOL-2"}, {}, "lost"}, "each is served or gets an exception",
+                "one waits");
+  require_full_capacity(deployment, trial, size, "POOL-8");
+}
+
+Case generate_broken_link() {
+  const std::string_view point =
+      draw::pick({"connect", "connect", "pg_backend_pid", "BEGIN", "COMMIT", "ROLLBACK"});
+  const bool is_of_a_transaction = point != "connect" && point != "pg_backend_pid";
+  return {{"size", draw::between(1, 2)},
+          {"waiters", draw::between(1, 4)},
+          {"at", point},
+          {"transaction", is_of_a_transaction || draw::percent(50)}};
+}
+
 }  // namespace
 
 Properties recovery_properties() {
@@ -203,7 +234,8 @@ Properties recovery_properties() {
           if_possible({"slow-connect", {"POOL-6"}, 1, small_pool, run_slow_connect}),
           {"left-open", {"POOL-7"}, 24, leak, run_leak},
           {"mishaps", {"POOL-8"}, 12, generate_mishaps, run_mishaps},
-          if_possible({"failed-begin", {"POOL-8"}, 1, small_pool, run_failed_begin})};
+          if_possible({"failed-begin", {"POOL-8"}, 1, small_pool, run_failed_begin}),
+          if_possible({"broken-link", {"POOL-8"}, 16, generate_broken_link, run_broken_link})};
 }
 
 }  // namespace eleventh::conformance::pool

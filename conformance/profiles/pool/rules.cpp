@@ -52,8 +52,9 @@ Profile pool_profile() {
             "A second slot deadlocks a full pool, and an ignored rollback commits what was to be undone."}},
       .open = {"The order of waiters.", "Whether connections are opened ahead of need.",
                "In a doomed transaction, later statements and the commit may throw."},
-      .properties = joined({pool::exhaustion_properties(), pool::recovery_properties(),
-                            pool::borrower_properties(), pool::transaction_properties(), workload::pool_properties()})};
+      .properties =
+          joined({pool::exhaustion_properties(), pool::recovery_properties(), pool::borrower_properties(),
+                  pool::transaction_properties(), workload::pool_properties()})};
 }
 
 }  // namespace eleventh::conformance

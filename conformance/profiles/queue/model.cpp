@@ -1,10 +1,13 @@
-// The stateful model of a queue in use. After each command, every message that has been committed has run, unless a
-// process has all the workers of its type at gates; and no message has run that should not, or too often.
+// The stateful model of a queue in use. After each command, every message that has been committed has run,
+// unless a process has all the workers of its type at gates; and no message has run that should not, or too
+// often.
 //
-// A case is {"threads": [COUNT...], "retries": N, "crashes": BOOL, "commands": [COMMAND...]}, with a count for each
-// type. A command is one of:
-//   {"enqueue": COUNT, "type": NTH, "process": NTH}   with "waits" their handlers stop at a gate, with "fails" they
-//                                                     throw, and with "follow_up" they enqueue a message of that type
+// A case is {"threads": [COUNT...], "retries": N, "crashes": BOOL, "commands": [COMMAND...]}, with a count
+// for each type. A command is one of:
+//   {"enqueue": COUNT, "type": NTH, "process": NTH}   with "waits" their handlers stop at a gate, with
+//   "fails" they
+//                                                     throw, and with "follow_up" they enqueue a message of
+//                                                     that type
 //       with "transaction" inside one, which has the flags "stays_open", "nested", "rolls_back" and "throws"
 //   {"end": NTH_OPEN_TRANSACTION}
 //   {"release": NTH_AT_A_GATE}
@@ -99,7 +102,8 @@ class Model {
         const auto& next = nth_of(types_, command, "follow_up");
         handler.push_back(add_message({fmt::format("{}-after-{}", next, message), next, message}, {}));
       }
-      actions.push_back(add_message({message, type, id, flag_at(command, "waits"), fails, in_transaction}, handler));
+      actions.push_back(
+          add_message({message, type, id, flag_at(command, "waits"), fails, in_transaction}, handler));
     }
     if (in_transaction) {
       if (flag_at(command, "nested")) actions = {pool::transaction(step("inner", actions), /*commit=*/true)};
@@ -175,7 +179,8 @@ class Model {
     trial_.note("a process is killed");
     // It may have done more than the suite has read.
     for (auto& message : messages_) {
-      if (message.state != Message::State::kUncommitted && !message.gated) message.state = Message::State::kInDoubt;
+      if (message.state != Message::State::kUncommitted && !message.gated)
+        message.state = Message::State::kInDoubt;
       if (message.state != Message::State::kUncommitted) set_state(message.id, Message::State::kInDoubt);
     }
     std::erase_if(open_, [&](const auto& each) { return each.node == &node; });
@@ -203,7 +208,8 @@ class Model {
     return std::ranges::any_of(cluster_.awake(), [&](const Node* node) { return stands_in(*node, message); });
   }
 
-  // Open: a process may claim messages ahead of its workers, so one that is full may keep them from the others.
+  // Open: a process may claim messages ahead of its workers, so one that is full may keep them from the
+  // others.
   bool has_full_process(const std::string& type) const {
     return std::ranges::any_of(cluster_.awake(), [&](const Node* node) {
       int blocked = 0;
@@ -222,7 +228,8 @@ class Model {
             count("leave", message) < (crashes_ ? 1 : attempts(message)))
           late.push_back(&message);
       }
-      if (!late.empty() && !has_full_process(type) && (!crashes_ || std::ssize(late) > dead(type))) return late.front();
+      if (!late.empty() && !has_full_process(type) && (!crashes_ || std::ssize(late) > dead(type)))
+        return late.front();
     }
     return nullptr;
   }
@@ -243,7 +250,8 @@ class Model {
     if (late == nullptr) return;
     Blame blame{{}, "MQ-1", kUndelivered};
     if (killed_) blame.suspects.emplace_back("MQ-3");
-    if (std::ranges::any_of(messages_, [&](const auto& each) { return each.fails && count("leave", each) > 0; }))
+    if (std::ranges::any_of(messages_,
+                            [&](const auto& each) { return each.fails && count("leave", each) > 0; }))
       blame.suspects.emplace_back("MQ-4");
     if (late->in_transaction) blame.suspects.emplace_back("MQ-2");
     trial_.require(false, blame, late->id + " runs, as a worker is free", "it does not");
@@ -253,7 +261,8 @@ class Model {
     for (const auto& [type, threads] : app_.threads) {
       for (const auto* node : cluster_.awake()) {
         if (const int peak = node->peak(type + "-"); peak > threads)
-          trial_.require(false, {{"MQ-1"}}, fmt::format("{}: never over {}", type, threads), fmt::format("{} run at once", peak));
+          trial_.require(false, {{"MQ-1"}}, fmt::format("{}: never over {}", type, threads),
+                         fmt::format("{} run at once", peak));
       }
     }
     for (const auto& message : messages_) {
@@ -262,8 +271,10 @@ class Model {
         trial_.require(false, {{"MQ-2"}}, message.id + " does not run without its commit", "it does");
       // Open: a job that outlasts `stale_ms` may lose its claim.
       if (runs > attempts(message) && !crashes_) {
-        const Blame blame = message.fails ? Blame{joined_ ? RuleIds{"MQ-3"} : RuleIds{}, "MQ-4"} : Blame{{"MQ-3"}};
-        trial_.require(false, blame, fmt::format("{} has {} attempts", message.id, attempts(message)), fmt::format("it has {}", runs));
+        const Blame blame =
+            message.fails ? Blame{joined_ ? RuleIds{"MQ-3"} : RuleIds{}, "MQ-4"} : Blame{{"MQ-3"}};
+        trial_.require(false, blame, fmt::format("{} has {} attempts", message.id, attempts(message)),
+                       fmt::format("it has {}", runs));
       }
     }
   }
@@ -277,7 +288,8 @@ class Model {
       int found = 0;
       const bool kept = cluster_.await([&] { return (found = dead(type)) == due; });
       require_no_excess();
-      trial_.require(kept, {{"MQ-4"}}, fmt::format("{} of {} are dead", due, type), fmt::format("{} are", found));
+      trial_.require(kept, {{"MQ-4"}}, fmt::format("{} of {} are dead", due, type),
+                     fmt::format("{} are", found));
     }
   }
 
@@ -298,8 +310,13 @@ json::object draw_enqueue(const ModelState& state) {
   json::object command{{"enqueue", draw::percent(10) ? draw::between(5, 20) : draw::between(1, 4)},
                        {"type", draw::between(1, 3)},
                        {"process", draw::between(1, state.processes)}};
-  for (const auto& [flag, chance] : {std::pair("waits", 55), {"fails", 30}, {"transaction", 45}, {"stays_open", 50},
-                                     {"nested", 25}, {"rolls_back", 25}, {"throws", 15}}) {
+  for (const auto& [flag, chance] : {std::pair("waits", 55),
+                                     {"fails", 30},
+                                     {"transaction", 45},
+                                     {"stays_open", 50},
+                                     {"nested", 25},
+                                     {"rolls_back", 25},
+                                     {"throws", 15}}) {
     if (draw::percent(chance)) command[flag] = true;
   }
   if (draw::percent(20)) command["follow_up"] = draw::between(1, 3);
@@ -316,10 +333,11 @@ CaseGenerator generator(bool several_processes) {
   const auto count_messages = [](ModelState& state, const json::object& command) {
     state.present += number_at(command, "enqueue");
   };
-  std::vector<CommandKind> kinds{{"enqueue", 8, always, draw_enqueue, count_messages},
-                                 {"end", 3, someone_is_present, nth("end"), changes_nothing},
-                                 {"release", 4, someone_is_present, nth("release"), changes_nothing},
-                                 {"release_all", 1, someone_is_present, plain("release_all"), changes_nothing}};
+  std::vector<CommandKind> kinds{
+      {"enqueue", 8, always, draw_enqueue, count_messages},
+      {"end", 3, someone_is_present, nth("end"), changes_nothing},
+      {"release", 4, someone_is_present, nth("release"), changes_nothing},
+      {"release_all", 1, someone_is_present, plain("release_all"), changes_nothing}};
   if (several_processes) std::ranges::copy(process_command_kinds(), std::back_inserter(kinds));
   constexpr int kMostCommands = 14;
   return generator_of({settings, "commands", kMostCommands, std::move(kinds)});

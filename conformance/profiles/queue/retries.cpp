@@ -115,8 +115,9 @@ void run_bystanders(const Case& input, Trial& trial) {
           cluster.watch(trial.timing().quiet());
           for (int nth = 1; nth <= sound; ++nth) {
             const auto id = fmt::format("sound{}", nth);
-            if (node.runs("fatal") == 0 && node.running(id) > 0) node.open("", id);
-            if (node.count("leave", id) > 0) finished.insert(id);
+            if (node.runs("fatal") > 0 || node.running(id) == 0) continue;
+            node.open("", id);
+            finished.insert(id);  // Its end may come too late to be read.
           }
           dead = std::stoi(node.ask("dead-t"));
           return node.runs("fatal") > 0 || all_settled();

@@ -32,8 +32,8 @@ Profile queue_profile() {
                "at least twice it.",
                "Whether a job that outlasts `stale_ms` in a live process keeps its claim.",
                "A dead worker's message may get one attempt more than a failing one."},
-      .properties =
-          joined({queue::worker_properties(), queue::retry_properties(), queue::claim_properties(), queue::model_properties()})};
+      .properties = joined({queue::worker_properties(), queue::retry_properties(), queue::claim_properties(),
+                            queue::model_properties()})};
 }
 
 }  // namespace eleventh::conformance

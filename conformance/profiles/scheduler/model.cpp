@@ -1,8 +1,9 @@
-// The stateful model of a scheduler in use. After each command, batches go on starting wherever there is room, those
-// that are blocked have a heartbeat, and none has run beyond the limit, twice at once or twice in a slot.
+// The stateful model of a scheduler in use. After each command, batches go on starting wherever there is
+// room, those that are blocked have a heartbeat, and none has run beyond the limit, twice at once or twice in
+// a slot.
 //
-// A case is {"limit": N, "batches": [{"waits": BOOL, "throws": BOOL}...], "crashes": BOOL, "commands": [COMMAND...]}.
-// A command is one of:
+// A case is {"limit": N, "batches": [{"waits": BOOL, "throws": BOOL}...], "crashes": BOOL, "commands":
+// [COMMAND...]}. A command is one of:
 //   {"release": NTH_AT_A_GATE}   it ends, and its later runs are short
 //   {"join": 1}                  one more process starts
 //   {"kill": NTH_THAT_JOINED}    this and the next only with "crashes", which lets heartbeats go stale
@@ -34,7 +35,8 @@ class Model {
     if (crashes_) app_.stale = at_least(trial, 600);
     for (const auto& each : list_at(input, "batches")) {
       const auto& batch = batches_.emplace_back(Batch{fmt::format("batch{}", batches_.size() + 1),
-                                                      flag_at(each.as_object(), "waits"), flag_at(each.as_object(), "throws")});
+                                                      flag_at(each.as_object(), "waits"),
+                                                      flag_at(each.as_object(), "throws")});
       Objects actions;
       if (batch.gated) actions.push_back(wait_at(batch.id));
       if (batch.throws) actions.push_back(throw_error());
@@ -92,7 +94,9 @@ class Model {
     for (auto* node : cluster_.awake()) node->open("", batch.id);
   }
 
-  static int blocked_runs(const Batch& batch, const Node& node) { return batch.gated ? node.count("waiting", batch.id) : 0; }
+  static int blocked_runs(const Batch& batch, const Node& node) {
+    return batch.gated ? node.count("waiting", batch.id) : 0;
+  }
 
   int blocked_runs(const Batch& batch) const {
     int runs = 0;
@@ -112,7 +116,8 @@ class Model {
     return app_.execute_threads - most;
   }
 
-  // Open: a batch that finds no free thread may miss its slot. So unless there is room for all, any one will do.
+  // Open: a batch that finds no free thread may miss its slot. So unless there is room for all, any one will
+  // do.
   const Batch* overdue(const std::map<std::string, int>& runs_before) const {
     std::vector<const Batch*> idle;
     std::ptrdiff_t unblocked = 0;
@@ -134,11 +139,13 @@ class Model {
     std::map<std::string, int> runs_before;
     for (const auto& batch : batches_) runs_before[batch.id] = cluster_.runs(batch.id);
     const Batch* late = nullptr;
-    cluster_.await([&] { return (late = overdue(runs_before)) == nullptr; }, crashes_ ? app_.stale * 2 : Duration::zero());
+    cluster_.await([&] { return (late = overdue(runs_before)) == nullptr; },
+                   crashes_ ? app_.stale * 2 : Duration::zero());
     require_no_excess();
     if (late != nullptr) {
       auto held_up = blame("SCHED-1", kHeldUp);
-      if (kills_ > 0 || std::ranges::any_of(batches_, &Batch::throws)) held_up.suspects.emplace_back("SCHED-4");
+      if (kills_ > 0 || std::ranges::any_of(batches_, &Batch::throws))
+        held_up.suspects.emplace_back("SCHED-4");
       if (app_.execute_threads != 1) held_up.suspects.emplace_back("SCHED-2");
       trial_.require(false, held_up, late->id + " starts, as there is room", "it does not");
     }
@@ -152,13 +159,15 @@ class Model {
   void require_no_excess() {
     for (const auto* node : cluster_.awake()) {
       if (const int peak = node->peak("batch"); app_.execute_threads > 0 && peak > app_.execute_threads)
-        trial_.require(false, {{"SCHED-2"}}, fmt::format("at most {} run at once", app_.execute_threads), fmt::format("{} do", peak));
+        trial_.require(false, {{"SCHED-2"}}, fmt::format("at most {} run at once", app_.execute_threads),
+                       fmt::format("{} do", peak));
     }
     // Slots are counted from before the first scheduler starts, so slowness only adds to them.
     const auto slots = since(started_) / app_.every + 2 + kills_ + outages_;
     for (const auto& batch : batches_) {
       if (const int runs = cluster_.runs(batch.id); runs > slots)
-        trial_.require(false, {{"SCHED-4"}}, batch.id + " runs once for each slot", fmt::format("it runs {} times in {}", runs, slots));
+        trial_.require(false, {{"SCHED-4"}}, batch.id + " runs once for each slot",
+                       fmt::format("it runs {} times in {}", runs, slots));
       // Where heartbeats can go stale, a busy machine can make them.
       if (!crashes_ && blocked_runs(batch) > 1)
         trial_.require(false, {{"SCHED-4"}}, batch.id + " is not started again while it runs", "it is");
@@ -180,7 +189,9 @@ CaseGenerator generator(bool several_processes) {
   const auto settings = [] {
     Objects batches(draw::between(2, 6));
     for (auto& batch : batches) batch = {{"waits", draw::percent(55)}, {"throws", draw::percent(30)}};
-    return Case{{"limit", draw::pick({0, 1, 2, 3, 8})}, {"batches", array_of(std::move(batches))}, {"crashes", draw::percent(50)}};
+    return Case{{"limit", draw::pick({0, 1, 2, 3, 8})},
+                {"batches", array_of(std::move(batches))},
+                {"crashes", draw::percent(50)}};
   };
   const auto release = [](const ModelState&) { return json::object{{"release", draw::between(1, 6)}}; };
   const auto crashes = [](const ModelState& state) { return flag_at(*state.settings, "crashes"); };
@@ -196,7 +207,11 @@ void run(const Case& input, Trial& trial) { Model(input, trial).run(); }
 }  // namespace
 
 Properties model_properties() {
-  return {{"scheduler-workload", {"SCHED-1", "SCHED-2", "SCHED-3", "SCHED-5"}, 8, generator(/*several_processes=*/false), run},
+  return {{"scheduler-workload",
+           {"SCHED-1", "SCHED-2", "SCHED-3", "SCHED-5"},
+           8,
+           generator(/*several_processes=*/false),
+           run},
           launching({"scheduler-cluster", {"SCHED-4"}, 6, generator(/*several_processes=*/true), run})};
 }
 

@@ -23,7 +23,8 @@ Profile scheduler_profile() {
                 "After one failover a live batch would look dead and run twice, or none would start again."}},
           .open = {"Whether a batch that finds no free thread waits for one or misses its slot.",
                    "Whether slots count from a fixed time or from the last run."},
-          .properties = joined({scheduler::clock_properties(), scheduler::heartbeat_properties(), scheduler::model_properties()})};
+          .properties = joined({scheduler::clock_properties(), scheduler::heartbeat_properties(),
+                                scheduler::model_properties()})};
 }
 
 }  // namespace eleventh::conformance

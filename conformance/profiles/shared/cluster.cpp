@@ -153,11 +153,13 @@ void Cluster::break_database(Duration span) {
 }
 
 std::vector<CommandKind> process_command_kinds() {
-  return {{"join", 6, [](const ModelState& state) { return state.processes < Cluster::kMostProcesses; }, plain("join"),
-           [](ModelState& state, const json::object&) { ++state.processes; }},
-          {"kill", 3, [](const ModelState& state) { return state.processes > 1 && flag_at(*state.settings, "crashes"); },
-           [](const ModelState& state) { return json::object{{"kill", draw::between(1, state.processes - 1)}}; },
-           [](ModelState& state, const json::object&) { --state.processes; }}};
+  return {
+      {"join", 6, [](const ModelState& state) { return state.processes < Cluster::kMostProcesses; },
+       plain("join"), [](ModelState& state, const json::object&) { ++state.processes; }},
+      {"kill", 3,
+       [](const ModelState& state) { return state.processes > 1 && flag_at(*state.settings, "crashes"); },
+       [](const ModelState& state) { return json::object{{"kill", draw::between(1, state.processes - 1)}}; },
+       [](ModelState& state, const json::object&) { --state.processes; }}};
 }
 
 }  // namespace eleventh::conformance

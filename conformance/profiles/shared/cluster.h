@@ -44,7 +44,7 @@ class Cluster {
   // With the suite's own.
   static constexpr int kMostConnections = kMostProcesses * kRoomyPool + 1;
 
-// `time_zone` is that of the database sessions.
+  // `time_zone` is that of the database sessions.
   explicit Cluster(Trial& trial, std::string_view time_zone = "UTC");
   ~Cluster();
   Cluster(const Cluster&) = delete;

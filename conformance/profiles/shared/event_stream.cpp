@@ -48,8 +48,9 @@ json::array draw_event_data() {
   json::array pieces;
   for (int left = draw::between(1, 6); left > 0; --left) {
     pieces.emplace_back(
-        draw::pick({"\n", "\n",     "\r\n", "\r",     "\n\n", " ",  ":",      "data: x", "id: 9", "word",
-                    "é☃", "\u2028", "\f",   "\"{}\"", "%s",   "😀", "\u0085", "\t",      "\\n",   "\v", "event: x", "retry: 1", "<&>", "0", "\ufeff", "e\u0301"}));
+        draw::pick({"\n",   "\n", "\r\n",     "\r",       "\n\n",   " ",  ":",      "data: x", "id: 9",
+                    "word", "é☃", "\u2028",   "\f",       "\"{}\"", "%s", "😀",     "\u0085",  "\t",
+                    "\\n",  "\v", "event: x", "retry: 1", "<&>",    "0",  "\ufeff", "e\u0301"}));
   }
   return pieces;
 }

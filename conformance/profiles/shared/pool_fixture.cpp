@@ -21,9 +21,10 @@ json::object PoolFixture::settings(int size, Duration timeout) const {
 }
 
 void PoolFixture::create_table() const {
-  database.query(fmt::format(
-      "CREATE UNLOGGED TABLE {} (n integer, twice integer UNIQUE DEFERRABLE INITIALLY DEFERRED, "
-      "id uuid DEFAULT gen_random_uuid())", table()));
+  database.query(
+      fmt::format("CREATE UNLOGGED TABLE {} (n integer, twice integer UNIQUE DEFERRABLE INITIALLY DEFERRED, "
+                  "id uuid DEFAULT gen_random_uuid())",
+                  table()));
 }
 
 json::object PoolFixture::insert(int number) const {

@@ -34,11 +34,13 @@ json::object Timeline::app() const {
     Objects actions;
     if (flag_at(part, "waits") && !overruns_) actions.push_back(wait_at(id));
     if (flag_at(part, "fails")) actions.push_back(throw_error());
-    if (flag_at(part, "fails") && flag_at(part, "status") && !trial_.lacks("throw.status")) actions.back()["status"] = 503;
+    if (flag_at(part, "fails") && flag_at(part, "status") && !trial_.lacks("throw.status"))
+      actions.back()["status"] = 503;
     parts.push_back(step(id, std::move(actions)));
   }
   Objects answer{action("send", {{"status", 200}, {"body", "served"}})};
-  if (!trial_.lacks("read_stopping")) answer.insert(answer.begin(), action("read_stopping", {{"name", "stopping"}}));
+  if (!trial_.lacks("read_stopping"))
+    answer.insert(answer.begin(), action("read_stopping", {{"name", "stopping"}}));
   return app_of({route("probe", std::move(answer)), route("slow", {wait_at("slow")})},
                 with_shutdown({}, grace_, drain_, std::move(parts)));
 }
@@ -67,7 +69,8 @@ void Timeline::play_all() {
 }
 
 void Timeline::play_command(const json::object& command) {
-  const bool may_arrive = phase_ < Phase::kGrace || (phase_ == Phase::kGrace && since(grace_from_) < grace_ / 2);
+  const bool may_arrive =
+      phase_ < Phase::kGrace || (phase_ == Phase::kGrace && since(grace_from_) < grace_ / 2);
   if (command.contains("stop")) {
     if (!overruns_) stop(phase_ == Phase::kRunning ? flag_at(input_, "signal") : flag_at(command, "signal"));
   } else if (command.contains("advance")) {
@@ -77,9 +80,10 @@ void Timeline::play_command(const json::object& command) {
   } else {
     const auto before = std::ssize(workload_.users());
     workload_.play(command);
-    std::for_each(workload_.users().begin() + before, workload_.users().end(), [&](const workload::User& user) {
-      if (user.refused) require_grace_was_kept(*user.refused);
-    });
+    std::for_each(workload_.users().begin() + before, workload_.users().end(),
+                  [&](const workload::User& user) {
+                    if (user.refused) require_grace_was_kept(*user.refused);
+                  });
   }
   if (phase_ != Phase::kRunning) require_stop_waits();
 }
@@ -117,7 +121,8 @@ void Timeline::stop_parts() {
     if (answer == Answer::kNotStopping) grace_from_ = sent;
     return answer != Answer::kNotStopping;
   });
-  require(changes, {{"STOP-5", "STOP-4", "STOP-2"}, {}, "skipped"}, "the server begins to stop", "it does not");
+  require(changes, {{"STOP-5", "STOP-4", "STOP-2"}, {}, "skipped"}, "the server begins to stop",
+          "it does not");
   if (answer == Answer::kRefused) return advance();
   announced_ = true;
   workload_.stop_announced();
@@ -134,7 +139,9 @@ void Timeline::advance() {
     while (ask(/*kept=*/false) != Answer::kRefused) {
       const bool overdue = since(waited_from) > grace_ + trial_.patience();
       if (overdue) trial_.timed_out();
-      if (overdue) require(false, {{"STOP-5", "STOP-4"}, {}, "skipped"}, "new requests are refused", "they are still served");
+      if (overdue)
+        require(false, {{"STOP-5", "STOP-4"}, {}, "skipped"}, "new requests are refused",
+                "they are still served");
       deployment_.watch(std::max(Duration(3), grace_ / 10));
     }
     require_grace_was_kept(Clock::now());
@@ -151,7 +158,8 @@ Timeline::Answer Timeline::ask(bool kept) {
   kept = deployment_.send(id, "GET", "/probe", "", kept ? workload_.take_kept_connection() : "");
   const auto response = deployment_.read(id);
   deployment_.forget(id);
-  if (response.body != "served") return kept && response.status == 0 ? Answer::kClosedMeanwhile : Answer::kRefused;
+  if (response.body != "served")
+    return kept && response.status == 0 ? Answer::kClosedMeanwhile : Answer::kRefused;
   if (trial_.lacks("read_stopping")) return phase_ < Phase::kGrace ? Answer::kNotStopping : Answer::kStopping;
   const auto* value = deployment_.await(id, "value", "stopping");
   return value != nullptr && value->value == "true" ? Answer::kStopping : Answer::kNotStopping;
@@ -164,7 +172,8 @@ void Timeline::probe(bool kept) {
   if (phase_ == Phase::kDraining) {
     // A busy server may be slow to get round to a connection, so this counts only if it happens again.
     if (answer != Answer::kRefused) trial_.timed_out();
-    require(answer == Answer::kRefused, {{}, "STOP-5", "kept connection"}, request + " is refused", "it is served");
+    require(answer == Answer::kRefused, {{}, "STOP-5", "kept connection"}, request + " is refused",
+            "it is served");
   } else if (answer == Answer::kRefused) {
     require_grace_was_kept(Clock::now());
   } else if (phase_ != Phase::kParts) {
@@ -178,7 +187,8 @@ void Timeline::probe(bool kept) {
 void Timeline::require_grace_was_kept(Clock::time_point refused) {
   Trial::assume(phase_ != Phase::kRunning);
   if (phase_ == Phase::kParts)
-    require(false, {{"STOP-5"}, "STOP-1", "order"}, "the server serves until the parts after it have stopped", "it refuses");
+    require(false, {{"STOP-5"}, "STOP-1", "order"}, "the server serves until the parts after it have stopped",
+            "it refuses");
   const auto served = std::chrono::duration_cast<Duration>(refused - grace_from_);
   require(served >= grace_ * 9 / 10, {{}, "STOP-5", "grace"},
           fmt::format("the server says that it is stopping, and serves, for {} ms", grace_.count()),
@@ -204,7 +214,8 @@ void Timeline::require_stop_waits() {
   const bool returned = has_returned();
   workload_.settle();
   if (const auto* user = in_flight()) {
-    if (returned) require(false, {{"STOP-2"}, "STOP-4", "skipped"}, "the shutdown waits for " + user->id(), "it is over");
+    if (returned)
+      require(false, {{"STOP-2"}, "STOP-4", "skipped"}, "the shutdown waits for " + user->id(), "it is over");
     if (phase_ == Phase::kDraining) trial_.exercised("STOP-4");
   }
   require_parts_once(/*all=*/false);
@@ -217,12 +228,15 @@ void Timeline::require_parts_once(bool all) {
     if (event->kind == "leave") running.clear();
     if (event->kind != "enter") continue;
     if (next == 0 || event->name != part_id(next) || !running.empty()) {
-      require(false, {{"STOP-2"}, "STOP-1", "order"}, next == 0 || !running.empty() ? "no further part stops yet" : part_id(next) + " stops",
+      require(false, {{"STOP-2"}, "STOP-1", "order"},
+              next == 0 || !running.empty() ? "no further part stops yet" : part_id(next) + " stops",
               event->name + " does");
     }
     running = part_id(next--);
   }
-  if (all) require(next == 0, {{"STOP-2"}, "STOP-1", "skipped"}, "every part has stopped", part_id(next) + " has not");
+  if (all)
+    require(next == 0, {{"STOP-2"}, "STOP-1", "skipped"}, "every part has stopped",
+            part_id(next) + " has not");
 }
 
 void Timeline::require_failures_named() {
@@ -239,7 +253,8 @@ void Timeline::require_failures_named() {
     }
     if (named.size() > most.size()) most = named;
   }
-  require(most == due, {{"STOP-2"}}, fmt::format("the caller hears of the failures [{}]", fmt::join(due, " ")),
+  require(most == due, {{"STOP-2"}},
+          fmt::format("the caller hears of the failures [{}]", fmt::join(due, " ")),
           fmt::format("of [{}]", fmt::join(most, " ")));
   trial_.exercised(due.empty() ? "STOP-1" : "STOP-2");
 }
@@ -255,8 +270,8 @@ void Timeline::require_clean_end() {
     require_failures_named();
     workload_.audit_rows();
     const auto& pool = workload_.fixture();
-    require(!pool || trial_.eventually([&] { return pool->connections() == 0; }), {{"STOP-2"}, "STOP-4", "skipped"},
-            "it has closed the pool", "its connections are open");
+    require(!pool || trial_.eventually([&] { return pool->connections() == 0; }),
+            {{"STOP-2"}, "STOP-4", "skipped"}, "it has closed the pool", "its connections are open");
     if (!flag_at(input_, "stops_again")) return;
     stop(flag_at(input_, "signals_again"));
     deployment_.watch(trial_.timing().quiet());
@@ -267,7 +282,8 @@ void Timeline::require_clean_end() {
 
 void Timeline::require_exit() {
   // What the subject allows itself beyond the limit is not ours to scale down.
-  const auto limit = (overruns_ ? grace_ + drain_ : Duration::zero()) + std::max(trial_.timing().patience(), Timing().patience());
+  const auto limit = (overruns_ ? grace_ + drain_ : Duration::zero()) +
+                     std::max(trial_.timing().patience(), Timing().patience());
   const bool exited = subject_.exits_within(limit);
   if (!exited) trial_.timed_out();
   require(exited, {{"STOP-6", "STOP-5"}}, "the process ends", "it goes on");
@@ -287,21 +303,25 @@ void Timeline::overrun() {
   const auto called = Clock::now();
   signalled_ = flag_at(input_, "signal");
   calls_ = 1;
-  trial_.note(fmt::format("{}, with a drain limit of {} ms", signalled_ ? "SIGTERM" : "stop is called", drain_.count()));
+  trial_.note(fmt::format("{}, with a drain limit of {} ms", signalled_ ? "SIGTERM" : "stop is called",
+                          drain_.count()));
   const Stopping stopping(subject_, signalled_);
   const auto is_over_within = [&](Duration span) {
     if (signalled_) return subject_.exits_within(span);
-    for (const auto end = Clock::now() + span; !has_returned() && Clock::now() < end;) deployment_.poll(until(end));
+    for (const auto end = Clock::now() + span; !has_returned() && Clock::now() < end;)
+      deployment_.poll(until(end));
     return has_returned();
   };
   for (int nth = 1; nth < slow && !is_over_within(pace); ++nth)
     stopping.unless_gone([&] { deployment_.open(fmt::format("slow{}", nth), "slow"); });
   const auto beyond = signalled_ ? std::max(trial_.patience(), Timing().patience()) : trial_.patience();
-  const bool over = is_over_within(until(called + grace_ + drain_ + beyond)) && (signalled_ || slow == 0 || since(called) < pace * (slow - 1));
+  const bool over = is_over_within(until(called + grace_ + drain_ + beyond)) &&
+                    (signalled_ || slow == 0 || since(called) < pace * (slow - 1));
   if (!over) trial_.timed_out();
-  require(over, {signalled_ ? RuleIds{"STOP-6"} : RuleIds{}, "STOP-5"}, "what is in flight at the limit is given up", "the drain goes on");
-  require(!overdue || since(called) >= grace_ + drain_ * 9 / 10, {{"STOP-4"}, "STOP-5", "early"}, "and not before",
-          fmt::format("it is after {} ms", since(called).count()));
+  require(over, {signalled_ ? RuleIds{"STOP-6"} : RuleIds{}, "STOP-5"},
+          "what is in flight at the limit is given up", "the drain goes on");
+  require(!overdue || since(called) >= grace_ + drain_ * 9 / 10, {{"STOP-4"}, "STOP-5", "early"},
+          "and not before", fmt::format("it is after {} ms", since(called).count()));
   if (signalled_) return;
   require_parts_once(/*all=*/true);
   require_failures_named();
@@ -322,16 +342,19 @@ void Timeline::judge_exit() {
   for (const auto* user : workload_.present()) {
     // These may have been interrupted at their gates.
     if (user->stimuli.departed || user->state.stream) continue;
-    if (user->state.parked) require(false, {{"STOP-2"}, "STOP-4", "skipped"}, user->id() + " has finished", "it is cut off");
+    if (user->state.parked)
+      require(false, {{"STOP-2"}, "STOP-4", "skipped"}, user->id() + " has finished", "it is cut off");
   }
   workload_.require_answers();
   trial_.exercised("STOP-3");
 }
 
 // STOP-2 is a suspect only if a part fails, and STOP-3 if there was a signal.
-void Timeline::require(bool holds, const Blame& blame, const std::string& expected, const std::string& observed) {
+void Timeline::require(bool holds, const Blame& blame, const std::string& expected,
+                       const std::string& observed) {
   auto whole = blame;
-  const bool part_fails = std::ranges::any_of(parts_, [](const auto& part) { return flag_at(part.as_object(), "fails"); });
+  const bool part_fails =
+      std::ranges::any_of(parts_, [](const auto& part) { return flag_at(part.as_object(), "fails"); });
   if (!part_fails && whole.candidates().size() > 1) std::erase(whole.suspects, "STOP-2");
   if (signalled_) whole.suspects.emplace_back("STOP-3");
   trial_.require(holds, whole, expected, observed);

@@ -1,12 +1,13 @@
 #pragma once
 
-// The stateful model of a process that is told to stop in the middle of a workload (workload/workload.h). It goes
-// through these phases: running; its parts stop, newest first; the grace period; the drain; stopped.
+// The stateful model of a process that is told to stop in the middle of a workload (workload/workload.h). It
+// goes through these phases: running; its parts stop, newest first; the grace period; the drain; stopped.
 //
-// Further settings: {"signal": BOOL, "grace": BOOL, "parts": [{"waits": BOOL, "fails": BOOL, "status": BOOL}...]}.
-// With "overruns" the drain limit is short, and the stop comes last, with whatever is in flight left there.
-// Further commands:
-//   {"stop": 1, "signal": BOOL}   the first as the setting says; a later one repeats it, by a signal if none has come
+// Further settings: {"signal": BOOL, "grace": BOOL, "parts": [{"waits": BOOL, "fails": BOOL, "status":
+// BOOL}...]}. With "overruns" the drain limit is short, and the stop comes last, with whatever is in flight
+// left there. Further commands:
+//   {"stop": 1, "signal": BOOL}   the first as the setting says; a later one repeats it, by a signal if none
+//   has come
 //   {"advance": 1}                the part that waits ends, or the grace period does
 //   {"probe": 1, "kept": BOOL}    a request asks whether the server is stopping
 

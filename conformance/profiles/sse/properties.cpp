@@ -109,8 +109,7 @@ void require_events(Deployment& deployment, Trial& trial, const std::string& req
   const auto& response = deployment.read(request);
   trial.require(response.complete && events_in(response).size() == due.size(), blame,
                 "the response ends there", response.describe());
-  trial.require(is_event_stream(response),
-                {{"SSE-2"}}, "its type is text/event-stream", "it is not");
+  trial.require(is_event_stream(response), {{"SSE-2"}}, "its type is text/event-stream", "it is not");
 }
 
 void run_events(const Case& input, Trial& trial) {

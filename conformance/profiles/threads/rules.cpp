@@ -47,8 +47,8 @@ Profile threads_profile() {
                  "service."}},
       .open = {"The order in which waiters get a permit or a lock.",
                "A task of a group fails: the others may be interrupted."},
-      .properties =
-          joined({threads::blocking_properties(), threads::local_properties(), threads::cap_properties(), workload::thread_properties()})};
+      .properties = joined({threads::blocking_properties(), threads::local_properties(),
+                            threads::cap_properties(), workload::thread_properties()})};
 }
 
 }  // namespace eleventh::conformance

@@ -42,7 +42,8 @@ Objects Workload::audit_items() {
     Objects body{wait_at(kAuditGate)};
     if (resource == Resource::kPool) {
       body.insert(body.begin(), pool::sql("write0", *statement_text("write", settings_.table)));
-      if (settings_.inspects_sessions) body.insert(body.begin(), pool::sql("inspect0", *statement_text("inspect", {})));
+      if (settings_.inspects_sessions)
+        body.insert(body.begin(), pool::sql("inspect0", *statement_text("inspect", {})));
     }
     auto held = step("held", std::move(body));
     routes.push_back(route(audit_route(resource),
@@ -65,7 +66,8 @@ int Workload::holders(Resource resource) const {
 int Workload::waiters(Resource resource, bool only_brief) const {
   int count = 0;
   for (const auto* user : present_) {
-    for (const auto& wait : user->state.waits) count += wait.resource == resource && (wait.brief || !only_brief) ? 1 : 0;
+    for (const auto& wait : user->state.waits)
+      count += wait.resource == resource && (wait.brief || !only_brief) ? 1 : 0;
   }
   return count;
 }
@@ -94,16 +96,18 @@ void Workload::audit_slots() {
     Users probes;
     for (const auto resource : used_) {
       const int count = waiters(resource) > 0 ? 0 : settings_.slots(resource) - holders(resource) + 1;
-      std::ranges::copy(arrive({{"kept", true}}, count, "/" + audit_route(resource)), std::back_inserter(probes));
+      std::ranges::copy(arrive({{"kept", true}}, count, "/" + audit_route(resource)),
+                        std::back_inserter(probes));
     }
     settle();
     // For one that is let in too many to show itself.
     deployment_->watch(trial_.timing().quiet() / 8);
     settle();
     // With a timeout, a lost slot leaves nobody waiting. A slow machine can do the same, but not for long.
-    again = settings_.acquire_timeout > Duration::zero() && used_.contains(Resource::kPool) &&
-            holders(Resource::kPool) < settings_.size &&
-            std::ranges::any_of(probes, [](const User* probe) { return probe->state.met.contains("POOL-6"); });
+    again =
+        settings_.acquire_timeout > Duration::zero() && used_.contains(Resource::kPool) &&
+        holders(Resource::kPool) < settings_.size &&
+        std::ranges::any_of(probes, [](const User* probe) { return probe->state.met.contains("POOL-6"); });
     if (again && since(started) > trial_.patience()) {
       trial_.timed_out();
       fail(blame_lost_slot(Resource::kPool), fmt::format("new users can hold all {} slots", settings_.size),
@@ -152,7 +156,8 @@ void Workload::audit_rows() {
     unknown_rows += user.state.unknown_rows;
     for (const auto& writes : user.state.writes) {
       if (!writes.rows.empty() && !transactions.insert(writes.transaction).second)
-        fail({{"POOL-8", "POOL-3", "POOL-2"}}, user.id() + " writes in a transaction of its own", "it is another's");
+        fail({{"POOL-8", "POOL-3", "POOL-2"}}, user.id() + " writes in a transaction of its own",
+             "it is another's");
       for (const auto& row : writes.rows) {
         const bool is_stored = stored.erase(row) > 0;
         if (writes.fate == Fate::kCommitted && !is_stored)
@@ -167,7 +172,8 @@ void Workload::audit_rows() {
     fail({{"POOL-8", "TX-1"}}, "each statement is carried out once", "there are rows that none has reported");
 }
 
-// Holders enter after they have got a slot and leave before they give it back, so the trace never overstates them.
+// Holders enter after they have got a slot and leave before they give it back, so the trace never overstates
+// them.
 void Workload::judge_slots(Resource resource) {
   const int slots = settings_.slots(resource);
   std::vector<UsersHold> holds;
@@ -182,10 +188,12 @@ void Workload::judge_slots(Resource resource) {
       if (other.hold == own || !other.covers(use.from, use.to)) continue;
       ++others;
       if (!use.backend.empty() && other.hold->backend == use.backend)
-        fail({{"POOL-3"}}, other.user->id() + " has its connection to itself", user.id() + " is given the same");
+        fail({{"POOL-3"}}, other.user->id() + " has its connection to itself",
+             user.id() + " is given the same");
     }
     if (others >= slots) {
-      fail(blame_excess(resource), fmt::format("{} waits, as all {} slots of {} are taken", user.id(), slots, name_of(resource)),
+      fail(blame_excess(resource),
+           fmt::format("{} waits, as all {} slots of {} are taken", user.id(), slots, name_of(resource)),
            "it gets one");
     }
   };

@@ -38,8 +38,8 @@ class ProgramDraw {
   json::object program() {
     json::object stages;
     for (int count = draw::pick({1, 1, 1, 2, 2, 3}); count > 0; --count) {
-      const auto* const stage =
-          draw::pick({"route", "route", "route", "route", "before", "executor", "on_cancel", "error", "after", "after"});
+      const auto* const stage = draw::pick(
+          {"route", "route", "route", "route", "before", "executor", "on_cancel", "error", "after", "after"});
       stages[stage] = ops(0, {});
       left_ = std::max(left_, 2);
     }
@@ -122,7 +122,9 @@ class ProgramDraw {
 };
 
 json::object draw_arrival(const ModelState& state) {
-  const int count = draw::percent(5) ? draw::between(5, 14) : draw::percent(55) ? 1 : draw::between(1, state.size + 1);
+  const int count = draw::percent(5)    ? draw::between(5, 14)
+                    : draw::percent(55) ? 1
+                                        : draw::between(1, state.size + 1);
   json::object command{{"arrive", count}};
   command["program"] = ProgramDraw(list_at(*state.settings, "swarm")).program();
   if (draw::percent(50)) command["kept"] = true;
@@ -132,7 +134,9 @@ json::object draw_arrival(const ModelState& state) {
   return command;
 }
 
-void count_arrivals(ModelState& state, const json::object& command) { state.present += number_at(command, "arrive"); }
+void count_arrivals(ModelState& state, const json::object& command) {
+  state.present += number_at(command, "arrive");
+}
 
 // Cuts anywhere, and a body in the place of the op around it.
 std::vector<Case> shrink(const Case& input) {
@@ -141,7 +145,8 @@ std::vector<Case> shrink(const Case& input) {
     if (const auto* object = value.if_object()) {
       for (const auto& member : *object) {
         const bool is_stage = key == "program" || (key.empty() && member.key().starts_with("on_"));
-        if (is_stage || member.key() == "rounds") simpler.emplace_back(*object).get_object().erase(member.key());
+        if (is_stage || member.key() == "rounds")
+          simpler.emplace_back(*object).get_object().erase(member.key());
       }
     } else if (const auto* list = value.if_array(); list != nullptr && key != "data") {
       for (std::size_t at = 0; at < list->size(); ++at) {
@@ -186,7 +191,8 @@ Case without(const Case& input, std::string_view rule) {
       {"SSE-3", {"max_events", "expires"}},
       {"SSE-4", {"tick"}}};
   json::value rest(input);
-  if (const auto found = kCircumstances.find(rule); found != kCircumstances.end()) remove_ops(rest, found->second);
+  if (const auto found = kCircumstances.find(rule); found != kCircumstances.end())
+    remove_ops(rest, found->second);
   if (rule == "TX-3") rest.get_object()["unnested"] = true;
   return std::move(rest.get_object());
 }
@@ -198,15 +204,29 @@ Features request_features(int percent) {
 }
 
 Features thread_features(int percent) {
-  return scaled({{"lock", 40, 3}, {"permit", 40, 3}, {"submit", 40, 3}, {"group", 45, 2}, {"bind", 35, 2},
-                 {"set_local", 35}, {"handle", 30, 2}},
+  return scaled({{"lock", 40, 3},
+                 {"permit", 40, 3},
+                 {"submit", 40, 3},
+                 {"group", 45, 2},
+                 {"bind", 35, 2},
+                 {"set_local", 35},
+                 {"handle", 30, 2}},
                 percent);
 }
 
 Features pool_features(int percent) {
-  return scaled({{"transaction", 90, 5}, {"write", 80, 2}, {"read", 30}, {"cursor", 45, 2}, {"fail", 50},
-                 {"leak_transaction", 30}, {"leak_cursor", 25}, {"begin", 25}, {"abort", 20}, {"disconnect", 20},
-                 {"poison", 25}, {"sleep", 10}},
+  return scaled({{"transaction", 90, 5},
+                 {"write", 80, 2},
+                 {"read", 30},
+                 {"cursor", 45, 2},
+                 {"fail", 50},
+                 {"leak_transaction", 30},
+                 {"leak_cursor", 25},
+                 {"begin", 25},
+                 {"abort", 20},
+                 {"disconnect", 20},
+                 {"poison", 25},
+                 {"sleep", 10}},
                 percent);
 }
 
@@ -218,16 +238,20 @@ Case draw_settings(const std::vector<Features>& groups) {
   for (const auto& features : groups) {
     do {
       for (const auto& feature : features) {
-        if (draw::percent(feature.chance)) swarm.insert(swarm.end(), feature.weight, json::value(feature.name));
+        if (draw::percent(feature.chance))
+          swarm.insert(swarm.end(), feature.weight, json::value(feature.name));
       }
     } while (swarm.empty());
   }
   const auto has_any = [&](const Features& features) {
-    return std::ranges::any_of(features, [&](const Feature& each) { return std::ranges::count(swarm, json::value(each.name)); });
+    return std::ranges::any_of(
+        features, [&](const Feature& each) { return std::ranges::count(swarm, json::value(each.name)); });
   };
-  Case made{{"size", draw::percent(8) ? draw::between(4, 6) : draw::pick({1, 1, 2, 2, 3})}, {"order", draw::between(1, 6)}};
+  Case made{{"size", draw::percent(8) ? draw::between(4, 6) : draw::pick({1, 1, 2, 2, 3})},
+            {"order", draw::between(1, 6)}};
   if (has_any(pool_features())) made["pool"] = true;
   if (made.contains("pool") && draw::percent(25)) made["acquire_timeout"] = true;
+  if (made.contains("pool") && draw::percent(30)) made["unreached_timeout"] = true;
   if (has_any({{"bind", 0}, {"set_local", 0}})) made["locals"] = true;
   for (const auto* hook : {"on_request", "on_complete"}) {
     if (draw::percent(7)) made[hook] = ProgramDraw(swarm).ops(2, {});
@@ -237,7 +261,9 @@ Case draw_settings(const std::vector<Features>& groups) {
 }
 
 std::vector<CommandKind> command_kinds() {
-  const auto has_pool = [](const ModelState& state) { return state.present > 0 && state.settings->contains("pool"); };
+  const auto has_pool = [](const ModelState& state) {
+    return state.present > 0 && state.settings->contains("pool");
+  };
   const auto has_timeouts = [](const ModelState& state) {
     return state.present > 1 && (state.settings->contains("acquire_timeout") || has_feature(state, "permit"));
   };

@@ -87,19 +87,20 @@ void Workload::judge_response(User& user) {
   if (state.stream) {
     // Breaking the connection is a way to end a stream early.
     const bool broken_off = !client.socket().open() && (state.stream->threw || user.stimuli.told_to_stop);
-    expect(broken_off || (response.complete && (is_event_stream(response) || state.stream->threw)), {{"SSE-2"}},
-           "a whole response of the type text/event-stream");
+    expect(broken_off || (response.complete && (is_event_stream(response) || state.stream->threw)),
+           {{"SSE-2"}}, "a whole response of the type text/event-stream");
     expect(!state.stream->tick || may_have_ended(user), blame_events(*state.stream), "a stream that goes on");
     trial_.exercised("SSE-1");
     if (state.stream->lifetime || state.stream->max_events != kNever) trial_.exercised("SSE-3");
   } else {
-    expect(response.complete && (state.send == nullptr || response.body.starts_with(text_at(*state.send, "body"))),
+    expect(response.complete &&
+               (state.send == nullptr || response.body.starts_with(text_at(*state.send, "body"))),
            {rules, {}, "response"}, state.send != nullptr ? "what it has sent" : "a response");
   }
 }
 
-// The profile `core` judges all this in more detail, but never beside a stream, a lock or a transaction. What is
-// found here hides nothing else, so the case goes on.
+// The profile `core` judges all this in more detail, but never beside a stream, a lock or a transaction. What
+// is found here hides nothing else, so the case goes on.
 void Workload::judge_stages(const User& user) {
   const auto& stages = user.state.stages;
   const auto accuse = [&](Blame blame, const std::string& message) {
@@ -121,12 +122,15 @@ void Workload::judge_stages(const User& user) {
     const auto& name = run.enter->name;
     const RuleIds places{"HOOK-4", "HOOK-5", "CLOSE-3", "CLOSE-1", "HOOK-3", "ERR-1"};
     if (previous != nullptr && (previous->leave == nullptr || previous->leave->index > run.enter->index))
-      return accuse(or_stream(places, "overlap"), fmt::format("{} begins before {} has ended", name, previous->enter->name));
+      return accuse(or_stream(places, "overlap"),
+                    fmt::format("{} begins before {} has ended", name, previous->enter->name));
     if (previous != nullptr && previous->stage >= run.stage && run.stage != Stage::kClose)
       return accuse(or_stream(places, "place"), fmt::format("{} follows {}", name, previous->enter->name));
     if (stopped && run.stage <= Stage::kExecutor)
-      return accuse(or_stream({"SENT-1", "ERR-1", "SENT-3"}, "went on"), name + " runs after a send or an exception");
-    if (run.stage == Stage::kError && !user.stimuli.departed && std::none_of(stages.begin(), stages.end(), threw))
+      return accuse(or_stream({"SENT-1", "ERR-1", "SENT-3"}, "went on"),
+                    name + " runs after a send or an exception");
+    if (run.stage == Stage::kError && !user.stimuli.departed &&
+        std::none_of(stages.begin(), stages.end(), threw))
       return accuse(or_stream({"ERR-2"}, {}), name + " runs without an exception");
     if (run.stage == Stage::kClose) closed.insert(closed.begin(), name);
     stopped = stopped || run.sent || threw(run);

@@ -28,8 +28,9 @@ bool has_op(const json::value& node, std::string_view name) {
 Settings::Settings(const Case& input, Trial& trial)
     : size(count_at(input, "size", 8)),
       has_pool(flag_at(input, "pool") && trial.declares("pool")),
-      acquire_timeout(flag_at(input, "acquire_timeout") ? std::max(Duration(80), trial.timing().scaled(80))
-                                                        : Duration::zero()),
+      acquire_timeout(flag_at(input, "acquire_timeout")
+                          ? std::max(Duration(80), trial.timing().scaled(80))
+                          : Duration(flag_at(input, "unreached_timeout") ? kUnreachedMs : 0)),
       has_threads(trial.declares("threads")),
       waiters_give_up(flag_at(input, "waiters_give_up")),
       inspects_sessions(flag_at(input, "inspects_sessions")) {}
@@ -126,7 +127,8 @@ json::object Compiler::body_of(const json::object& op, Scope scope) {
   const auto id = next_id(op.contains("op") ? text_at(op, "op") : "task");
   if (++scope.depth > kDeepestBody) return step(id);
   auto actions = compile(list_at(op, "body"), scope);
-  if (flag_at(op, "throws")) actions.push_back(*request_op({{"op", "throw"}, {"status", flag_at(op, "status")}}, scope));
+  if (flag_at(op, "throws"))
+    actions.push_back(*request_op({{"op", "throw"}, {"status", flag_at(op, "status")}}, scope));
   return step(id, std::move(actions));
 }
 
@@ -198,7 +200,8 @@ std::optional<json::object> Compiler::thread_op(const json::object& op, Scope sc
   if (name == "submit") {
     used_.insert(Resource::kManager);
     return around(
-        name, body_of(op, {.stage = scope.stage, .in_task = true, .no_database = true, .depth = scope.depth}));
+        name,
+        body_of(op, {.stage = scope.stage, .in_task = true, .no_database = true, .depth = scope.depth}));
   }
   if (name == "group" && !list_at(op, "tasks").empty()) {
     const Scope inner{.stage = scope.stage,
@@ -225,7 +228,8 @@ std::optional<json::object> Compiler::database_op(const json::object& op, Scope 
     used_.insert(Resource::kPool);
     return pool::sql(next_id(kind), *text);
   }
-  if (scope.in_task || (may_be_nested && (trial_.lacks("transaction.nested") || flag_at(input_, "unnested")))) return std::nullopt;
+  if (scope.in_task || (may_be_nested && (trial_.lacks("transaction.nested") || flag_at(input_, "unnested"))))
+    return std::nullopt;
   scope.rank = std::max(scope.rank, rank_of(Resource::kPool));
   const bool may_leak = !scope.in_transaction && scope.stage != Stage::kClose &&
                         scope.stage != Stage::kOnRequest && !trial_.lacks("try");
@@ -271,8 +275,9 @@ std::optional<json::object> Compiler::stream_op(const json::object& op, Scope sc
   std::string data;
   for (const auto& piece : list_at(op, "data")) data += piece.as_string();
   data.insert(0, std::clamp(number_at(op, "pad"), 0, 70'000), 'x');
-  auto emit = action(name, {{"data", data}, {"times", op.contains("pad") ? 1 : count_at(op, "times", 300)},
-                            {"pause_ms", 0}});
+  auto emit = action(
+      name,
+      {{"data", data}, {"times", op.contains("pad") ? 1 : count_at(op, "times", 300)}, {"pause_ms", 0}});
   if (op.contains("id")) emit["event_id"] = op.at("id").as_string();
   return emit;
 }

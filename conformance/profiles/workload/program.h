@@ -4,8 +4,8 @@
 // "on_cancel", "error" and "after". An op is {"op": NAME}, with a "body" of ops if it wraps something. With
 // "throws" an exception leaves that body, and with "caught" it gets no further than the op.
 //
-// Any op may stand anywhere. Those whose effect the rules leave unsaid in that place, that could deadlock or that
-// the subject lacks are left out when the program is compiled, and their bodies take their place.
+// Any op may stand anywhere. Those whose effect the rules leave unsaid in that place, that could deadlock or
+// that the subject lacks are left out when the program is compiled, and their bodies take their place.
 
 #include <array>
 #include <cstdint>
@@ -21,7 +21,8 @@ namespace eleventh::conformance::workload {
 using lifecycle::Stage;
 
 enum class Resource : std::uint8_t { kLock, kPermit, kPool, kManager };
-inline constexpr std::array kResources{Resource::kLock, Resource::kPermit, Resource::kPool, Resource::kManager};
+inline constexpr std::array kResources{Resource::kLock, Resource::kPermit, Resource::kPool,
+                                       Resource::kManager};
 
 inline std::string_view name_of(Resource resource) {
   constexpr std::array kNames{"the lock", "the semaphore", "the pool", "the thread manager"};
@@ -70,7 +71,8 @@ class Compiler {
   // What surrounds an op.
   struct Scope {
     Stage stage;
-    // Resources are taken in the order of their ranks, so no case deadlocks. This is the highest that is held.
+    // Resources are taken in the order of their ranks, so no case deadlocks. This is the highest that is
+    // held.
     int rank = -1;
     bool has_lock = false;
     bool in_task = false;

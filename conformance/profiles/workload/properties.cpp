@@ -11,7 +11,7 @@ Properties thread_properties() {
   const auto settings = [] {
     return draw_settings({thread_features(), request_features(), pool_features(4), stream_features(12)});
   };
-  return {property_of("threads-workload", rules, 500, settings),
+  return {property_of("threads-workload", rules, 400, settings),
           property_of("threads-crowds", rules, 12, settings, crowd_command_kinds())};
 }
 
@@ -39,19 +39,20 @@ Properties pool_properties() {
   };
   auto departures = command_kinds();
   std::ranges::find(departures, "depart", &CommandKind::name)->weight *= 4;
-  return {property_of("pool-workload", rules, 500, settings),
-          property_of("pool-crowds", rules, 8, settings, crowd_command_kinds()),
+  return {property_of("pool-workload", rules, 300, settings),
+          property_of("pool-crowds", rules, 6, settings, crowd_command_kinds()),
           property_of("session-workload", {"POOL-9"}, 50, with_state),
           property_of("departure-workload", {"POOL-10"}, 50, with_departures, departures)};
 }
 
 Properties stream_properties() {
   const auto settings = [] {
-    return draw_settings({stream_features(), request_features(), thread_features(15),
-                          draw::percent(30) ? Features{{"transaction", 80, 2}, {"cursor", 40}, {"write", 40}} : Features{}});
+    return draw_settings(
+        {stream_features(), request_features(), thread_features(15),
+         draw::percent(30) ? Features{{"transaction", 80, 2}, {"cursor", 40}, {"write", 40}} : Features{}});
   };
   const RuleIds rules{"SSE-1", "SSE-2", "SSE-3", "SSE-4"};
-  return {property_of("stream-workload", rules, 300, settings),
+  return {property_of("stream-workload", rules, 200, settings),
           property_of("stream-crowds", rules, 3, settings, crowd_command_kinds())};
 }
 

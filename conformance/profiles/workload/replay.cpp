@@ -19,7 +19,8 @@ void collect_steps(const json::value& node, StageSteps& steps) {
   if (const auto* list = node.if_array()) {
     for (const auto& element : *list) collect_steps(element, steps);
   } else if (const auto* object = node.if_object()) {
-    if (const auto kind = kKinds.find(text_at(*object, "kind")); kind != kKinds.end()) add(node, kind->second);
+    if (const auto kind = kKinds.find(text_at(*object, "kind")); kind != kKinds.end())
+      add(node, kind->second);
     for (const auto& executor : list_at(*object, "executors")) add(executor, Stage::kExecutor);
     if (object->contains("on_cancel")) add(object->at("on_cancel"), Stage::kOnCancel);
     if (text_at(*object, "do") == "on_close") add(object->at("step"), Stage::kClose);
@@ -44,7 +45,8 @@ RequestState Replay::of(const Stimuli& stimuli, const Deployment& trace, const S
 
 Replay::Replay(const Stimuli& stimuli, const Deployment& trace, const Settings& settings)
     : stimuli_(stimuli), trace_(trace), settings_(settings) {
-  for (const auto* event : trace.events_of(stimuli.id)) events_.emplace(std::pair<std::string_view, std::string_view>(event->kind, event->name), event);
+  for (const auto* event : trace.events_of(stimuli.id))
+    events_.emplace(std::pair<std::string_view, std::string_view>(event->kind, event->name), event);
 }
 
 void Replay::play_stages(const StageSteps& steps) {
@@ -74,12 +76,14 @@ Replay::Fact Replay::play_step(const json::object& step, Strand& strand) {
   const auto& actions = list_at(step, "actions");
   const auto* enter = find("enter", id);
   const auto* leave = find("leave", id);
-  if (leave != nullptr && leave->done > actions.size()) refuse("`done` is more than the step's actions", leave->fields);
+  if (leave != nullptr && leave->done > actions.size())
+    refuse("`done` is more than the step's actions", leave->fields);
   check_surroundings(*enter, strand);
   strand.now = {enter->index, enter->earliest};
   strand.thread = enter->thread;
   const auto done = leave != nullptr ? leave->done : actions_known_done(actions);
-  const auto begun = leave != nullptr ? std::min(actions.size(), done + (leave->threw ? 1 : 0)) : actions.size();
+  const auto begun =
+      leave != nullptr ? std::min(actions.size(), done + (leave->threw ? 1 : 0)) : actions.size();
   for (std::size_t nth = 0; nth < begun; ++nth) {
     const auto fact = nth < done ? Fact::kReturned : leave != nullptr ? Fact::kThrew : Fact::kUnknown;
     const Call call{actions[nth].as_object(), fact, leave, strand};
@@ -109,7 +113,8 @@ std::size_t Replay::actions_known_done(const json::array& actions) const {
     const auto& action = actions[nth].as_object();
     const auto& tasks = list_at(action, "steps");
     const auto* inner = tasks.empty() ? action.if_contains("step") : &tasks.front();
-    if (find("waiting", text_at(action, "gate")) != nullptr || find("value", text_at(action, "name")) != nullptr ||
+    if (find("waiting", text_at(action, "gate")) != nullptr ||
+        find("value", text_at(action, "name")) != nullptr ||
         (inner != nullptr && find("enter", text_at(inner->as_object(), "id")) != nullptr))
       return nth;
   }
@@ -127,13 +132,15 @@ void Replay::check_surroundings(const Event& event, const Strand& strand) {
   // Open: in a close task, there may no longer be a current context.
   const bool may_lack = strand.stage == Stage::kClose;
   if (event.context != stimuli_.id && !(may_lack && event.context.empty()))
-    accuse(blame({"CTX-1", "CTX-2"}), fmt::format("{} has the context {}", event.name, excerpt(event.context)));
+    accuse(blame({"CTX-1", "CTX-2"}),
+           fmt::format("{} has the context {}", event.name, excerpt(event.context)));
   if (event.state != (remembered_ ? stimuli_.id : "") && !(may_lack && event.state.empty()))
     accuse(blame({"CTX-2", "CTX-1"}), fmt::format("{} finds the state {}", event.name, excerpt(event.state)));
 }
 
 void Replay::compare(const Call& call, const Allowed& allowed) {
-  const auto name = fmt::format("{} {}", text_at(call.action, "do"), call.leave != nullptr ? "in " + call.leave->name : "");
+  const auto name =
+      fmt::format("{} {}", text_at(call.action, "do"), call.leave != nullptr ? "in " + call.leave->name : "");
   if (call.fact == Fact::kThrew && allowed.kind == Allowed::kReturn && !is_interruptible(call.strand))
     accuse(allowed.blame, name + " throws");
   if (call.fact == Fact::kReturned && allowed.kind == Allowed::kThrow)
@@ -160,9 +167,11 @@ Replay::Allowed Replay::perform(const Call& call) {
   if (name == "read_stopping") {
     const bool announced = stimuli_.stop_announced && call.strand.now.time > *stimuli_.stop_announced;
     using Values = std::vector<std::string>;
-    return expect_value(
-        call, announced ? Values{"true"} : stimuli_.told_to_stop ? Values{"false", "true"} : Values{"false"},
-        {{"STOP-5"}});
+    return expect_value(call,
+                        announced               ? Values{"true"}
+                        : stimuli_.told_to_stop ? Values{"false", "true"}
+                                                : Values{"false"},
+                        {{"STOP-5"}});
   }
   if (name == "remember") remembered_ = remembered_ || call.fact != Fact::kThrew;
   if (name == "on_close" && call.fact == Fact::kReturned)
@@ -202,15 +211,18 @@ Replay::Allowed Replay::play_inner(const Call& call, const Blame& blame) {
   const auto& step = call.action.at("step").as_object();
   if (inner_event(call, "enter") == nullptr) {
     if (call.fact == Fact::kThrew) return {Allowed::kReturn, blame};
-    return unfinished(blame, fmt::format("enters {}", text_at(step, "id")));
+    return stuck_at(call, blame, fmt::format("enters {}", text_at(step, "id")));
   }
   const auto fact = play_step(step, call.strand);
-  return {fact == Fact::kUnknown ? Allowed::kUnfinished : fact == Fact::kThrew ? Allowed::kThrow : Allowed::kReturn,
+  return {fact == Fact::kUnknown ? Allowed::kUnfinished
+          : fact == Fact::kThrew ? Allowed::kThrow
+                                 : Allowed::kReturn,
           blame};
 }
 
 // For an action that has not got its slot. It may throw only once its timeout has passed.
-Replay::Allowed Replay::wait_for_slot(const Call& call, Resource resource, Duration timeout, const Blame& blame) {
+Replay::Allowed Replay::wait_for_slot(const Call& call, Resource resource, Duration timeout,
+                                      const Blame& blame) {
   // Below this, a coarse timer may fire at once.
   constexpr Duration kMeasurable{20};
   const bool brief = timeout > Duration::zero() && timeout < Duration(kUnreachedMs);
@@ -224,11 +236,13 @@ Replay::Allowed Replay::wait_for_slot(const Call& call, Resource resource, Durat
 }
 
 // For an action that reports at once. Any value is legal if none is given.
-Replay::Allowed Replay::expect_value(const Call& call, const std::vector<std::string>& legal, const Blame& blame) {
+Replay::Allowed Replay::expect_value(const Call& call, const std::vector<std::string>& legal,
+                                     const Blame& blame) {
   const auto name = text_at(call.action, "name");
   const auto* value = find("value", name);
   if (value == nullptr)
-    return call.fact == Fact::kThrew ? Allowed{Allowed::kReturn, blame} : unfinished(blame, fmt::format("reports {}", name));
+    return call.fact == Fact::kThrew ? Allowed{Allowed::kReturn, blame}
+                                     : stuck_at(call, blame, fmt::format("reports {}", name));
   if (!legal.empty() && std::ranges::count(legal, value->value) == 0)
     accuse(blame, fmt::format("{} is {}, and not {}", name, excerpt(value->value), excerpt(legal.front())));
   call.strand.now = {value->index, value->earliest};
@@ -240,12 +254,21 @@ Replay::Allowed Replay::unfinished(const Blame& blame, const std::string& what) 
   return {Allowed::kUnfinished, blame};
 }
 
+// An action that leaves no mark may be what keeps this one from beginning.
+Replay::Allowed Replay::stuck_at(const Call& call, Blame blame, const std::string& what) {
+  const auto& earlier = call.strand.unconfirmed;
+  blame.suspects.insert(blame.suspects.begin(), earlier.begin(), earlier.end());
+  return unfinished(blame, what);
+}
+
 Replay::Allowed Replay::held_up(const Strand& strand, const std::string& what) {
-  return unfinished({strand.unconfirmed.empty() ? RuleIds{"THREAD-1", "HOOK-3"} : strand.unconfirmed, {}, "hang"}, what);
+  return unfinished(
+      {strand.unconfirmed.empty() ? RuleIds{"THREAD-1", "HOOK-3"} : strand.unconfirmed, {}, "hang"}, what);
 }
 
 void Replay::accuse(const Blame& blame, const std::string& message) {
-  if (!blame.candidates().empty()) state_.violations.push_back({blame, fmt::format("{}: {}", stimuli_.id, message)});
+  if (!blame.candidates().empty())
+    state_.violations.push_back({blame, fmt::format("{}: {}", stimuli_.id, message)});
 }
 
 const Event* Replay::find(std::string_view kind, std::string_view name) const {

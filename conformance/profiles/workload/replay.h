@@ -1,7 +1,8 @@
 #pragma once
 
-// The model of one request: an interpreter of its actions that follows the trace. Of each action it says what the
-// rules allow, and compares that with what the adapter has recorded. It is pure, and starts afresh each time.
+// The model of one request: an interpreter of its actions that follows the trace. Of each action it says what
+// the rules allow, and compares that with what the adapter has recorded. It is pure, and starts afresh each
+// time.
 
 #include <map>
 #include <string>
@@ -87,6 +88,7 @@ class Replay {
   Allowed wait_for_slot(const Call& call, Resource resource, Duration timeout, const Blame& blame);
   Allowed expect_value(const Call& call, const std::vector<std::string>& legal, const Blame& blame);
   Allowed unfinished(const Blame& blame, const std::string& what);
+  Allowed stuck_at(const Call& call, Blame blame, const std::string& what);
   Allowed held_up(const Strand& strand, const std::string& what);
   void accuse(const Blame& blame, const std::string& message);
   const Event* find(std::string_view kind, std::string_view name) const;

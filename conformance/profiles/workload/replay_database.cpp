@@ -13,7 +13,9 @@ namespace {
 using Fate = Writes::Fate;
 
 bool always_fails(std::string_view kind) { return kind == "fail" || kind == "abort" || kind == "disconnect"; }
-bool leaves_state(std::string_view kind) { return kind == "setting" || kind == "advisory" || kind == "temporary"; }
+bool leaves_state(std::string_view kind) {
+  return kind == "setting" || kind == "advisory" || kind == "temporary";
+}
 
 void suspect(Blame& blame, std::string_view rule) {
   if (std::ranges::count(blame.suspects, rule) == 0) blame.suspects.push_back(rule);
@@ -32,8 +34,9 @@ std::optional<Replay::Allowed> Replay::perform_database_action(const Call& call)
 
 Replay::Allowed Replay::wait_for_connection(const Call& call) {
   const auto& strand = call.strand;
-  const bool gives_up = settings_.waiters_give_up && stimuli_.departed && !used_database_ && !strand.is_task &&
-                        strand.stage < Stage::kError && state_.send == nullptr && !state_.stream;
+  const bool gives_up = settings_.waiters_give_up && stimuli_.departed && !used_database_ &&
+                        !strand.is_task && strand.stage < Stage::kError && state_.send == nullptr &&
+                        !state_.stream;
   if (gives_up && call.fact == Fact::kUnknown)
     return unfinished({{"POOL-10"}}, "gives up its place, as its client has left");
   const bool timed = settings_.acquire_timeout > Duration::zero();
@@ -54,7 +57,8 @@ Replay::Allowed Replay::on_own_connection(const Call& call, const Blame& blame) 
 
 bool Replay::is_shaken() const {
   const auto& open = *transaction_;
-  return open.shaken || open.failed || open.doomed || stimuli_.killed.contains(state_.holds[open.hold].backend);
+  return open.shaken || open.failed || open.doomed ||
+         stimuli_.killed.contains(state_.holds[open.hold].backend);
 }
 
 Replay::Allowed Replay::statement(const Call& call) {
@@ -86,18 +90,22 @@ Replay::Allowed Replay::plain_statement(const Call& call, std::string_view kind,
   }
   state_.met.insert("POOL-2");
   const Reply reply(*value);
-  if (!reply.backend.empty()) state_.borrows.push_back({call.strand.now.position, value->index, reply.backend});
+  if (!reply.backend.empty())
+    state_.borrows.push_back({call.strand.now.position, value->index, reply.backend});
   if (kind == "write")
-    state_.writes.push_back({reply.transaction, {reply.row}, Fate::kCommitted, {{"POOL-8", "POOL-2", "TX-1"}}});
+    state_.writes.push_back(
+        {reply.transaction, {reply.row}, Fate::kCommitted, {{"POOL-8", "POOL-2", "TX-1"}}});
   if (kind == "poison") accuse({{"POOL-8", "TX-1"}}, "a statement that cannot be committed succeeds");
   return {Allowed::kReturn, {{"POOL-2"}}};
 }
 
-Replay::Allowed Replay::statement_in_transaction(const Call& call, std::string_view kind, const Event* value) {
+Replay::Allowed Replay::statement_in_transaction(const Call& call, std::string_view kind,
+                                                 const Event* value) {
   auto& open = *transaction_;
   auto& writes = state_.writes[open.writes];
   auto& hold = state_.holds[open.hold];
-  const Blame blame{state_.met.contains("TX-3") ? RuleIds{"TX-3", "POOL-8", "POOL-3"} : RuleIds{"POOL-8", "POOL-3"}};
+  const Blame blame{state_.met.contains("TX-3") ? RuleIds{"TX-3", "POOL-8", "POOL-3"}
+                                                : RuleIds{"POOL-8", "POOL-3"}};
   // A pool may take the slot of a dead connection back at once.
   if (kind == "disconnect") hold.to = std::min(hold.to, call.strand.now.position);
   if (value == nullptr && call.fact == Fact::kThrew && (always_fails(kind) || leaves_state(kind))) {
@@ -113,7 +121,8 @@ Replay::Allowed Replay::statement_in_transaction(const Call& call, std::string_v
   open.poisoned = open.poisoned || kind == "poison";
   if (kind == "write") {
     if (!writes.rows.empty() && reply.transaction != writes.transaction)
-      accuse({{"TX-3", "POOL-3", "TX-1", "POOL-8"}, {}, "split"}, value->name + " runs outside its transaction");
+      accuse({{"TX-3", "POOL-3", "TX-1", "POOL-8"}, {}, "split"},
+             value->name + " runs outside its transaction");
     writes.transaction = reply.transaction;
     writes.rows.push_back(reply.row);
   }
@@ -198,7 +207,8 @@ Replay::Allowed Replay::cursor(const Call& call) {
   note_backend(call, hold, *value);
   const bool killed = stimuli_.killed.contains(hold.backend);
   auto allowed = play_inner(call, blame);
-  if (allowed.kind == Allowed::kReturn && (killed || (transaction_ && is_shaken()))) allowed.kind = Allowed::kEither;
+  if (allowed.kind == Allowed::kReturn && (killed || (transaction_ && is_shaken())))
+    allowed.kind = Allowed::kEither;
   // Whether an exception that leaves a cursor dooms the transaction around it is not laid down.
   if (transaction_ && (allowed.kind == Allowed::kThrow || call.fact == Fact::kThrew))
     transaction_->shaken = transaction_->unsettled = true;

@@ -37,7 +37,8 @@ Replay::Allowed Replay::emit(const Call& call) {
     if (call.action.contains("event_id")) stream.last_id = text_at(call.action, "event_id");
     const auto event = event_as_dispatched(stream.last_id, text_at(call.action, "data"));
     if (ticks) stream.tick = event;
-    stream.due.insert(stream.due.end(), ticks ? 0 : std::min(times, stream.max_events - stream.due.size()), event);
+    stream.due.insert(stream.due.end(), ticks ? 0 : std::min(times, stream.max_events - stream.due.size()),
+                      event);
   }
   const bool limited = stream.lifetime || stream.due.size() == stream.max_events;
   if (times == kEndless && call.fact == Fact::kUnknown) {

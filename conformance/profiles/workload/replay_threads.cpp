@@ -18,9 +18,11 @@ std::optional<Replay::Allowed> Replay::perform_thread_action(const Call& call) {
     strand.local = text_at(call.action, "value");
     return Allowed{Allowed::kReturn, locals};
   }
-  if (name == "read_local") return expect_value(call, strand.local ? Values{*strand.local} : Values{}, locals);
+  if (name == "read_local")
+    return expect_value(call, strand.local ? Values{*strand.local} : Values{}, locals);
   if (name == "read_scoped")
-    return expect_value(call, {strand.scoped, strand.scoped.empty() ? strand.inherited : strand.scoped}, locals);
+    return expect_value(call, {strand.scoped, strand.scoped.empty() ? strand.inherited : strand.scoped},
+                        locals);
   if (name == "bind") {
     const auto outer = std::exchange(strand.scoped, text_at(call.action, "value"));
     const auto allowed = play_inner(call, locals);
@@ -46,11 +48,13 @@ std::optional<Replay::Allowed> Replay::perform_thread_action(const Call& call) {
   return std::nullopt;
 }
 
-Replay::Allowed Replay::play_holding(const Call& call, Resource resource, Duration timeout, const Blame& blame) {
+Replay::Allowed Replay::play_holding(const Call& call, Resource resource, Duration timeout,
+                                     const Blame& blame) {
   const auto* enter = inner_event(call, "enter");
   if (enter == nullptr) return wait_for_slot(call, resource, timeout, blame);
   const auto* leave = inner_event(call, "leave");
-  state_.holds.push_back({resource, enter->index, leave != nullptr ? leave->index : kNever, leave == nullptr});
+  state_.holds.push_back(
+      {resource, enter->index, leave != nullptr ? leave->index : kNever, leave == nullptr});
   return play_inner(call, blame);
 }
 
@@ -97,15 +101,19 @@ Replay::Allowed Replay::group(const Call& call) {
     if (enter != nullptr) {
       auto own = task;
       play_step(step.as_object(), own);
-      if (thread_of(*enter) == call.strand.thread) accuse(blame, fmt::format("{} runs on its caller's thread", id));
+      if (thread_of(*enter) == call.strand.thread)
+        accuse(blame, fmt::format("{} runs on its caller's thread", id));
     } else if (result == nullptr && call.fact == Fact::kUnknown) {
       unfinished(blame, fmt::format("starts {}", id));
     }
     if (result == nullptr) continue;
     const bool failed = flag_at(result->fields, "failed");
-    if (enter != nullptr ? leave == nullptr || leave->index > result->index : !(failed && is_interruptible(task))) {
+    if (enter != nullptr ? leave == nullptr || leave->index > result->index
+                         : !(failed && is_interruptible(task))) {
       accuse(blame, fmt::format("the group is left before {} has ended", id));
-    } else if (leave != nullptr && (leave->threw ? !failed : failed ? !is_interruptible(task) : result->value != id)) {
+    } else if (leave != nullptr && (leave->threw ? !failed
+                                    : failed     ? !is_interruptible(task)
+                                                 : result->value != id)) {
       accuse(blame, fmt::format("the group hands back {} for {}", failed ? "a failure" : result->value, id));
     }
   }
@@ -114,7 +122,8 @@ Replay::Allowed Replay::group(const Call& call) {
     return {Allowed::kReturn, blame};
   }
   if (call.fact == Fact::kThrew) return {Allowed::kReturn, blame};
-  const bool all_ended = std::ranges::all_of(steps, [&](const auto& step) { return event_of("leave", step); });
+  const bool all_ended =
+      std::ranges::all_of(steps, [&](const auto& step) { return event_of("leave", step); });
   return all_ended ? unfinished(blame, "leaves its group") : Allowed{Allowed::kUnfinished, blame};
 }
 

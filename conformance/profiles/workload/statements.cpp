@@ -9,7 +9,8 @@ namespace eleventh::conformance::workload {
 
 std::optional<std::string> statement_text(std::string_view kind, std::string_view table) {
   static const std::map<std::string_view, std::string_view> kTexts{
-      {"write", "INSERT INTO {} (n) VALUES (1) RETURNING concat_ws(' ', pg_backend_pid(), txid_current(), id)"},
+      {"write",
+       "INSERT INTO {} (n) VALUES (1) RETURNING concat_ws(' ', pg_backend_pid(), txid_current(), id)"},
       {"read", "SELECT pg_backend_pid()"},
       {"sleep", "SELECT pg_backend_pid() FROM pg_sleep(0.004)"},
       {"fail", "SELECT 1 / 0"},

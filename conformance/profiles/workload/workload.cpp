@@ -53,9 +53,11 @@ void Workload::play(const json::object& command) {
   }
   if (command.contains("arrive")) {
     auto crowd = arrive(command, count_at(command, "arrive"), paths_.at(&command));
-    for (int left = count_at(command, "rounds", 200) - 1; left > 0 && events_seen_ < kEventsForRounds; --left) {
+    for (int left = count_at(command, "rounds", 200) - 1; left > 0 && events_seen_ < kEventsForRounds;
+         --left) {
       settle();
-      crowd = arrive(command, static_cast<int>(std::ranges::count_if(crowd, &User::retired)), paths_.at(&command));
+      crowd = arrive(command, static_cast<int>(std::ranges::count_if(crowd, &User::retired)),
+                     paths_.at(&command));
     }
   } else if (command.contains("open") && !gates.empty()) {
     const auto& [user, gate] = nth_of(gates, command, "open");
@@ -79,7 +81,8 @@ void Workload::play(const json::object& command) {
 void Workload::wind_down(const std::function<void()>& between) {
   while (!present_.empty()) {
     between();
-    const auto gated = std::ranges::find_if(present_, [](const User* user) { return !user->state.gates.empty(); });
+    const auto gated =
+        std::ranges::find_if(present_, [](const User* user) { return !user->state.gates.empty(); });
     const auto ticking = std::ranges::find_if(present_, [](const User* user) { return user->state.ticking; });
     if (gated != present_.end()) {
       open(**gated, std::string((*gated)->state.gates.front()));
@@ -111,8 +114,9 @@ Users Workload::arrive(const json::object& command, int count, const std::string
     replay(user);
   }
   if (count > 0) {
-    trial_.note(fmt::format("{}{}: {} {}{}", crowd.front()->id(), count > 1 ? " to " + crowd.back()->id() : "",
-                            crowd.front()->method, path, crowd.front()->on_kept_connection ? ", on a kept connection" : ""));
+    trial_.note(fmt::format("{}{}: {} {}{}", crowd.front()->id(),
+                            count > 1 ? " to " + crowd.back()->id() : "", crowd.front()->method, path,
+                            crowd.front()->on_kept_connection ? ", on a kept connection" : ""));
   }
   return crowd;
 }
@@ -122,12 +126,14 @@ void Workload::send(User& user, bool kept) {
   const auto& last_id = user.stimuli.last_event_id;
   // Header names have no letter case.
   const auto* const name = users_.size() % 3 == 0 ? "last-event-id" : "Last-Event-ID";
-  user.on_kept_connection = deployment_->send(
-      user.id(), user.method, user.path, last_id.empty() ? "" : fmt::format("{}: {}\r\n", name, last_id), previous);
+  user.on_kept_connection =
+      deployment_->send(user.id(), user.method, user.path,
+                        last_id.empty() ? "" : fmt::format("{}: {}\r\n", name, last_id), previous);
 }
 
 void Workload::open(User& user, const std::string& gate) {
-  trial_.note(gate == kReadGate ? user.id() + "'s client reads on" : fmt::format("{} passes {}", user.id(), gate));
+  trial_.note(gate == kReadGate ? user.id() + "'s client reads on"
+                                : fmt::format("{} passes {}", user.id(), gate));
   user.stimuli.opened[gate] = now();
   replay(user);
   if (gate == kReadGate) {
@@ -152,7 +158,8 @@ void Workload::kill(int nth) {
   std::vector<std::pair<User*, std::string>> held;
   for (auto* user : present_) {
     for (const auto& hold : user->state.holds) {
-      if (user->state.stands_still && hold.to == kNever && !hold.backend.empty()) held.emplace_back(user, hold.backend);
+      if (user->state.stands_still && hold.to == kNever && !hold.backend.empty())
+        held.emplace_back(user, hold.backend);
     }
   }
   if (held.empty()) return;
@@ -179,15 +186,18 @@ void Workload::kill_idle() {
   }
   trial_.note("the database ends the idle connections");
   fixture_->database.terminate(fixture_->name, condition);
-  deployment_->watch(trial_.timing().quiet());  // A backend leaves the database's list before it closes its socket.
+  deployment_->watch(
+      trial_.timing().quiet());  // A backend leaves the database's list before it closes its socket.
   killed_ = true;
   met_.insert("POOL-8");
 }
 
 void Workload::expire() {
   settle_until([&]() -> std::optional<Violation> {
-    if (waiters(Resource::kPool, /*only_brief=*/true) > 0) return {{{{"POOL-6"}}, "a waiter for the pool times out"}};
-    if (waiters(Resource::kPermit, /*only_brief=*/true) > 0) return {{{{"CAP-4"}}, "a waiter for a permit times out"}};
+    if (waiters(Resource::kPool, /*only_brief=*/true) > 0)
+      return {{{{"POOL-6"}}, "a waiter for the pool times out"}};
+    if (waiters(Resource::kPermit, /*only_brief=*/true) > 0)
+      return {{{{"CAP-4"}}, "a waiter for a permit times out"}};
     return what_is_due();
   });
 }
@@ -216,8 +226,10 @@ void Workload::settle_until(const std::function<std::optional<Violation>()>& obs
   auto deadline = Clock::now() + trial_.patience();
   for (refresh(); const auto due = obstacle(); refresh()) {
     const auto left = until(std::min(deadline, give_up));
-    const bool arriving = std::ranges::any_of(present_, [](const User* user) { return user->state.stages.empty(); });
-    if ((deployment_->poll(arriving ? std::min(left, kGlance) : left) || check_arrivals()) && Clock::now() < give_up) {
+    const bool arriving =
+        std::ranges::any_of(present_, [](const User* user) { return user->state.stages.empty(); });
+    if ((deployment_->poll(arriving ? std::min(left, kGlance) : left) || check_arrivals()) &&
+        Clock::now() < give_up) {
       deadline = Clock::now() + trial_.patience();
     } else if (left == Duration::zero()) {
       judge_record();
@@ -240,7 +252,8 @@ bool Workload::check_arrivals() {
   for (auto* user : Users(present_)) {
     if (!deployment_->events_of(user->id()).empty()) continue;
     auto& client = deployment_->client(user->id());
-    const bool answered = client.read_until([](const Response& response) { return response.status != 0; }, {});
+    const bool answered =
+        client.read_until([](const Response& response) { return response.status != 0; }, {});
     if (!answered && client.socket().open()) continue;
     news = true;
     if (deployment_->poll({}) && !deployment_->events_of(user->id()).empty()) continue;
@@ -264,7 +277,8 @@ void Workload::refresh() {
     const auto found = by_id_.find(event.request);
     if (found == by_id_.end()) continue;
     const bool is_new_thread = threads_seen_.insert(event.thread).second;
-    if (&event == deployment_->events_of(event.request).front()) found->second->stimuli.reused_thread = !is_new_thread;
+    if (&event == deployment_->events_of(event.request).front())
+      found->second->stimuli.reused_thread = !is_new_thread;
     changed.insert(found->second);
   }
   for (auto* user : changed) replay(*user);
@@ -320,7 +334,9 @@ void Workload::fail(Blame blame, const std::string& expected, const std::string&
   trial_.require(false, blame, expected, observed);
 }
 
-Moment Workload::now() const { return {std::max<Position>(deployment_->events().size(), 1) - 1, Clock::now()}; }
+Moment Workload::now() const {
+  return {std::max<Position>(deployment_->events().size(), 1) - 1, Clock::now()};
+}
 
 void run(const Case& input, Trial& trial) {
   Workload workload(input, trial, trial.environment().subject());

@@ -1,12 +1,13 @@
 #pragma once
 
-// The stateful model of an app in use. Users arrive with programs (program.h), and the suite lets them pass their
-// gates, has their clients leave and breaks their connections. After each command it waits until every request has
-// got as far as the rules say that it must: to a gate, to its end, or into the queue of something whose slots are
-// all taken.
+// The stateful model of an app in use. Users arrive with programs (program.h), and the suite lets them pass
+// their gates, has their clients leave and breaks their connections. After each command it waits until every
+// request has got as far as the rules say that it must: to a gate, to its end, or into the queue of something
+// whose slots are all taken.
 //
 // A case has the settings that program.h reads, and "commands". A command is one of:
-//   {"arrive": COUNT, "program": PROGRAM}   with "kept" on the connections of requests that are over; with "rounds"
+//   {"arrive": COUNT, "program": PROGRAM}   with "kept" on the connections of requests that are over; with
+//   "rounds"
 //                                           that many times over, and past every gate
 //   {"open": NTH_GATE}
 //   {"open_all": 1}                         at once, so that what follows races
