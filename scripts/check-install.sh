@@ -35,6 +35,10 @@ try_programs() {
   stop
   "${as_user[@]}" "$bin/eleventh-conformance" --strict --rule 'HOOK-*' --rule 'POOL-*' -- \
     "$bin/eleventh-reference" adapter | tail -n 1
+  "${as_user[@]}" "$bin/eleventh-conformance" --init python "$1 starter" >/dev/null
+  "${as_user[@]}" "$bin/eleventh-conformance" --strict --rule 'HOOK-*' --cases 300 --json report.json -- \
+    /usr/bin/python3 "$1 starter/starter.py" | tail -n 1
+  "${as_user[@]}" "$bin/eleventh-conformance" --compare report.json | grep HOOK-1 >/dev/null
 }
 
 # try_library FOLDER CMAKE_ARG...
@@ -54,6 +58,9 @@ git clone --quiet --bare . "$scratch/my clone.git"
 mkdir "$scratch/my service"
 cp reference/tests/consumer/* "$scratch/my service"
 [ "$(id -u)" != 0 ] || chown -R nobody "$scratch"
+
+echo "== nothing is installed from fixtures/"
+if grep -r --include=cmake_install.cmake "file(INSTALL .*\"$PWD/fixtures" build; then exit 1; fi
 
 echo "== cmake --install"
 try_programs "$scratch/my prefix"

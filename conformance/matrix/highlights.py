@@ -51,15 +51,25 @@ HIGHLIGHTS = [
         "before its answer. Give it back on the `close` event of `reply.raw`.",
         "fastify", "FIN-3", "hang_up.mjs", "after /slow: 1"),
     Highlight(
+        "In Flask, a teardown function that raises stops the rest",
+        "A bug in the metrics then keeps a connection from going back. Catch everything in each teardown "
+        "function.",
+        "flask", "FIN-4", "failing_teardown.py", "after /0: ['connection']"),
+    Highlight(
         "A guard in Gin covers only what is made after it",
         "A group copies its parent's middleware when it is made, so even routes that are added after the "
         "guard go unguarded. Call `Use` before any `Group` or route. Express has the same for routes.",
         "gin", "HOOK-6", "late_guard.go", '/admin/users: 200 "secret"'),
     Highlight(
-        "In Flask, a teardown function that raises stops the rest",
-        "A bug in the metrics then keeps a connection from going back. Catch everything in each teardown "
-        "function.",
-        "flask", "FIN-4", "failing_teardown.py", "after /0: ['connection']"),
+        "A sandboxed guard in hapi does not cover the plugins inside its own",
+        "They inherit the prefix, so their routes look guarded. Use an authentication strategy, or add the "
+        "extension in each plugin.",
+        "hapi", "HOOK-2", "nested_plugin.mjs", "/admin/logs: 200 secret"),
+    Highlight(
+        "A transaction that is left open keeps its slot for good",
+        "A pool knows nothing of requests, so as many such slips as it has slots stop the service. In pgx, "
+        "cancelling the context of `Begin` frees nothing: defer `Rollback` on the very next line.",
+        "pgx", "POOL-7", "lost_slot.go", "<nil>\nnext request's error: context deadline exceeded"),
     Highlight(
         "node-postgres lends out a connection that is still in a transaction",
         "The next borrower's writes succeed, and vanish with a transaction that nobody commits. End the "

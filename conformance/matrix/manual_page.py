@@ -26,7 +26,8 @@ def method(cases: int, versions: str) -> list[str]:
         "has its default settings, apart from its size and timeout, and is judged on PostgreSQL inside the "
         "toy framework of its language's kit, which frees nothing for it.",
         f"They ran on {versions}. The JavaScript packages are npm's; Python's, and the languages themselves, "
-        "are conda-forge's; the Go and Java libraries are those of Debian unstable."]
+        "are conda-forge's; the Go and Java libraries are those of Debian unstable. Debian's Gin and "
+        "HikariCP are several releases behind their makers', so newer ones may behave differently."]
 
 
 def wrapped(text: str, indent: str = "") -> str:

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 CONDA_FORGE = ["python=3.13", "flask", "django", "fastapi", "uvicorn", "sqlalchemy", "psycopg", "nodejs=24",
                "openjdk=25", "go-nocgo"]
 NPM = ["express", "fastify", "@fastify/sse", "@hapi/hapi", "@hapi/boom", "pg", "pg-cursor"]
-# Go sources and jars, which run on any Debian. They come from unstable, as Debian 12's are years older.
+# Go sources and jars, which run on any Debian. They come from unstable, which has Debian's newest.
 DEBIAN = ["golang-github-gin-gonic-gin-dev", "golang-github-jackc-pgx-v5-dev", "libtomcat11-embed-java",
           "libjakarta-annotation-api-java", "libhikaricp-java", "libpostgresql-jdbc-java"]
 JARS = ["tomcat11-embed-core", "jakarta-annotation-api", "HikariCP", "postgresql", "slf4j-api", "slf4j-nop"]

@@ -87,7 +87,9 @@ export class App {
     record('enter');
     try {
       for (const action of step.actions) {
-        const answer = await this.#perform(action, context);
+        // Only what has to wait does: the framework would go on meanwhile, as it cannot in its users' code.
+        let answer = this.#perform(action, context);
+        if (answer instanceof Promise) answer = await answer;
         done += 1;
         if (answer !== undefined) return answer;
       }

@@ -14,7 +14,7 @@ app.get('/slow', async (request, reply) => {
   return 'done';
 });
 
-const url = await app.listen({ host: '127.0.0.1' });
+const url = await app.listen({ host: '127.0.0.1', port: 0 });
 for (const path of ['/quick', '/slow']) {
   await fetch(url + path, { signal: client.signal }).catch(() => {});
   await sleep(1000);
