@@ -16,6 +16,7 @@ check() {
 check '\.(h|cpp)$' '^$' clang-format-22 --dry-run --Werror
 check '\.sh$|^run$|^\.ci/run$' '^$' shellcheck --external-sources
 check '\.py$' '^$' /usr/bin/python3 -m flake8
+export MYPYPATH=conformance/kits/python  # The adapters of real frameworks import it.
 # Each folder is a program of its own, so module names may repeat between them.
 while read -r folder; do
   check "^$folder/[^/]*\\.py$" '(^|/)tests/|_test\.py$' \

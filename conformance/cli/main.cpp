@@ -138,9 +138,7 @@ void publish(const Options& options, const Report& report) {
 }
 
 void compare(const Options& options) {
-  std::vector<comparison::Column> columns;
-  columns.reserve(options.compare.size());
-  for (const auto& file : options.compare) columns.push_back(comparison::read_report(file));
+  const auto columns = comparison::read_reports(options.compare);
   const auto page =
       to_page(columns, options.notes.empty() ? comparison::Notes() : comparison::read_notes(options.notes));
   if (options.html.empty() || options.html == "-") {

@@ -54,8 +54,8 @@ struct Notes {
   std::vector<std::string> method;
 };
 
-// Both throw UsageError.
-Column read_report(const std::filesystem::path& file);
+// Both throw UsageError. Subjects with the same name, or none, are told apart by their files.
+std::vector<Column> read_reports(const std::vector<std::string>& files);
 Notes read_notes(const std::filesystem::path& file);
 
 // One page that needs no other file, and no script.

@@ -113,8 +113,7 @@ class Page {
   }
 
   std::string cell(std::size_t column, const Rule& rule) const {
-    const auto start =
-        fmt::format(R"(<td data-subject="{}")", name_and_version(columns_[column].subject).first);
+    const auto start = fmt::format(R"(<td data-subject="{}")", escape_markup(columns_[column].subject));
     const auto* result = find(column, rule.id);
     if (result == nullptr) return start + " class=absent>not run";
     if (result->standing == Standing::kSame)
@@ -136,7 +135,12 @@ class Page {
                             escape_markup(columns_[column].subject), prose(rule.text), prose(rule.reason));
     if (result->standing == Standing::kNotJudged) html += "<p><b>No judgement:</b> " + prose(result->note);
     for (const auto& shrunk : result->counterexamples) html += case_html(shrunk);
-    return html + "</div>\n";
+    return fmt::format("{}<p><small>{}</small></div>\n", html, description(columns_[column]));
+  }
+
+  std::string description(const Column& column) const {
+    const auto found = notes_.subjects.find(column.subject);
+    return found != notes_.subjects.end() ? prose(found->second) : "";
   }
 
   std::string table(const Profile& profile, const Indexes& shown) const {
@@ -189,10 +193,8 @@ class Page {
   std::string subjects() const {
     std::string html = R"(<h2 id="subjects">Subjects</h2><dl>)";
     for (const auto& column : columns_) {
-      const auto note = notes_.subjects.find(column.subject);
-      html +=
-          fmt::format("<dt>{}<dd>{} <small>{}</small>\n", escape_markup(column.subject),
-                      note != notes_.subjects.end() ? prose(note->second) : "", escape_markup(column.run));
+      html += fmt::format("<dt>{}<dd>{} <small>{}</small>\n", escape_markup(column.subject),
+                          description(column), escape_markup(column.run));
     }
     return html + "</dl>" + paragraphs(notes_.method);
   }

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <set>
 #include <stdexcept>
 
 #include "conformance/base/errors.h"
@@ -107,10 +108,22 @@ auto read_as(std::string_view what, const std::filesystem::path& file, Reader re
 
 }  // namespace
 
-Column read_report(const std::filesystem::path& file) {
-  auto column = read_as("a report of eleventh-conformance --json", file, column_of);
-  if (column.subject.empty()) column.subject = file.stem();
-  return column;
+std::vector<Column> read_reports(const std::vector<std::string>& files) {
+  std::vector<Column> columns;
+  std::multiset<std::string> names;
+  for (const auto& file : files) {
+    columns.push_back(read_as("a report of eleventh-conformance --json", file, column_of));
+    names.insert(columns.back().subject);
+  }
+  for (std::size_t nth = 0; nth < files.size(); ++nth) {
+    auto& name = columns[nth].subject;
+    if (name.empty()) {
+      name = files[nth];
+    } else if (names.count(name) > 1) {
+      name += fmt::format(" ({})", files[nth]);
+    }
+  }
+  return columns;
 }
 
 Notes read_notes(const std::filesystem::path& file) { return read_as("a file of notes", file, notes_of); }

@@ -35,6 +35,7 @@ table { border-collapse: collapse; width: 100% }
 .rules tbody tr:hover, .rules tr:target { background: var(--shade) } tr { scroll-margin-top: 5rem }
 [popover] { width: min(56rem, 100vw - 1rem); max-height: 90vh; padding: 1rem; color: inherit;
   background: var(--paper); border: 1px solid var(--line); border-radius: 8px }
+[popover] pre { white-space: pre-wrap }
 [popover]::backdrop { background: #0008 } [popover] > button { float: right; margin-left: 1rem }
 .trace { table-layout: fixed } .trace th { text-align: left }
 .trace td { white-space: pre-wrap; vertical-align: top } .trace td, .trace th { padding: 0 .4rem }

@@ -22,7 +22,8 @@ def method(cases: int, versions: str) -> list[str]:
     return [
         f"`./run matrix` made this, with {cases:,} generated apps for `core` and the default counts for the "
         "rest. Where a framework offers several ways to write a hook, the result holds for the one named "
-        "above. Flask and Django are served by Python's `wsgiref`, with a thread for each request. Each pool "
+        "above. `sse` and `shutdown` are judged where it has an API of its own for them. "
+        "Flask and Django are served by Python's `wsgiref`, with a thread for each request. Each pool "
         "has its default settings, apart from its size and timeout, and is judged on PostgreSQL inside the "
         "toy framework of its language's kit, which frees nothing for it.",
         f"They ran on {versions}. The JavaScript packages are npm's; Python's, and the languages themselves, "

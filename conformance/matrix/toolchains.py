@@ -32,9 +32,10 @@ class Toolchains:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.unpacked = folder / "debian/root"
+        jars = [f"{self.unpacked}/usr/share/java/{jar}.jar" for jar in JARS]
         self.environment = os.environ | {
             "PATH": f"{folder / 'conda/bin'}:{os.environ['PATH']}",
-            "CLASSPATH": ":".join(["classes", *(f"{self.unpacked}/usr/share/java/{jar}.jar" for jar in JARS)]),
+            "CLASSPATH": ":".join(["classes", *jars]),
             "GO111MODULE": "off", "CGO_ENABLED": "0", "GOPATH": f"{self.unpacked}/usr/share/gocode",
             "GOCACHE": str(folder / "go-cache"), "PYTHONDONTWRITEBYTECODE": "1"}
 
@@ -92,7 +93,8 @@ class Toolchains:
         keyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
         (state / "sources.list").write_text(f"deb [signed-by={keyring}] {mirrors[0]} unstable main\n")
         apt = ["apt-get", f"-oDir::Etc::sourcelist={state}/sources.list", "-oDir::Etc::sourceparts=-",
-               f"-oDir::State::lists={state}/lists", f"-oDir::Cache={state}", "-oDir::State::status=/dev/null"]
+               f"-oDir::State::lists={state}/lists", f"-oDir::Cache={state}",
+               "-oDir::State::status=/dev/null"]
         self.run(*apt, "update", "--error-on=any")
         plan = self.run(*apt, "install", "--simulate", "--no-install-recommends", *DEBIAN)
         self.run(*apt, "download", *re.findall(r"^Inst (golang-\S+-dev|\S+-java) ", plan, re.M), folder=state)
@@ -115,7 +117,12 @@ class Toolchains:
         def node(package: str) -> str:
             return number("node", "-p", f"require('./node_modules/{package}/package.json').version")
 
-        return (f"Node.js {number('node', '--version')} with @fastify/sse {node('@fastify/sse')} and pg-cursor "
-                f"{node('pg-cursor')}; Python {number('python', '--version')} with uvicorn {python('uvicorn')}, "
-                f"Starlette {python('starlette')} and psycopg {python('psycopg')}; Go {number('go', 'version')}; "
-                f"JDK {number('javac', '--version')} with pgJDBC {self.debian_version('libpostgresql-jdbc-java')}")
+        return "; ".join([
+            f"Node.js {number('node', '--version')} with @fastify/sse {node('@fastify/sse')} and "
+            f"pg-cursor {node('pg-cursor')}",
+            f"Python {number('python', '--version')} with uvicorn {python('uvicorn')}, "
+            f"Starlette {python('starlette')} and psycopg {python('psycopg')}",
+            f"Go {number('go', 'version')} with gin-contrib/sse "
+            f"{self.debian_version('golang-github-gin-contrib-sse-dev')}",
+            f"JDK {number('javac', '--version')} with pgJDBC {self.debian_version('libpostgresql-jdbc-java')}"
+        ])

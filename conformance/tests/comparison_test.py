@@ -40,6 +40,11 @@ class Comparison(InScratchFolder):
         self.assertIn("<tr class=differs>", opened(page, "HOOK-2", 1))
         self.assertNotRegex(page, r"<script|<link|src=|href=\"[^#]")
 
+    def test_a_report_of_the_first_release(self):
+        page = self.page(OLD_REPORT)
+        self.assertEqual([cells(page, rule) for rule in ("HOOK-1", "CLOSE-1")], [["same"], ["differs"]])
+        self.assertIn("close task", opened(page, "CLOSE-1", 0))
+
     def test_no_judgement_is_not_shown_as_the_same(self):
         rules = [{"id": "HOOK-1", "verdict": "inconclusive", "note": "no case exercised it"},
                  {"id": "HOOK-2", "verdict": "known_failure"}, {"id": "HOOK-3", "verdict": "unsupported"}]
@@ -47,6 +52,11 @@ class Comparison(InScratchFolder):
         page = self.page(self.write("r.json", "\ufeff" + json.dumps(report, indent=1).replace("\n", "\r\n")))
         self.assertEqual([cells(page, rule["id"])[0] for rule in rules], ["unclear", "differs", "&ndash;"])
         self.assertIn("ended early: it crashed", page)
+
+    def test_two_runs_of_one_subject_are_told_apart(self):
+        report = json.dumps({"format": 1, "seed": 1, "subject": "mine 1.0", "rules": []})
+        page = self.page(self.write("old.json", report), self.write("new.json", report))
+        self.assertEqual(re.findall("<dt>(.*?)<dd>", page), ["mine 1.0 (old.json)", "mine 1.0 (new.json)"])
 
     def test_foreign_text_stays_text(self):
         case = {"message": HOSTILE, "app": [HOSTILE], "expected": [HOSTILE], "observed": [HOSTILE]}

@@ -38,7 +38,7 @@ class Starter(App[toy.Exchange]):
             self.end(self.id_of(exchange))
 
     def id_of(self, exchange: toy.Exchange) -> str:
-        return exchange.http.headers["X-Request"]
+        return str(exchange.http.headers["X-Request"])
 
     def surroundings(self, exchange: toy.Exchange) -> Json:
         """If your framework has a current request, as flask.request is, read both from that."""
