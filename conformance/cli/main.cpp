@@ -12,6 +12,8 @@
 #include "conformance/base/interrupt.h"
 #include "conformance/base/text.h"
 #include "conformance/cli/options.h"
+#include "conformance/cli/starter.h"
+#include "conformance/comparison/comparison.h"
 #include "conformance/profiles/catalog.h"
 #include "conformance/report/known_failures.h"
 #include "conformance/report/rule_list.h"
@@ -48,7 +50,10 @@ Campaign plan_campaign(const Options& options, const KnownFailures& known) {
                     known.entries(),
                     !options.write_known_failures.empty() || !options.known_failures.empty(),
                     options.seed,
-                    options.cases};
+                    options.cases,
+                    options.jobs,
+                    options.fail_fast,
+                    !options.no_shrink};
   if (!options.database.empty()) {
     Database::check_url(options.database);
   }
@@ -135,7 +140,27 @@ void publish(const Options& options, const Report& report) {
   }
 }
 
+void compare(const Options& options) {
+  const auto columns = comparison::read_reports(options.compare);
+  const auto page =
+      to_page(columns, options.notes.empty() ? comparison::Notes() : comparison::read_notes(options.notes));
+  if (options.html.empty() || options.html == "-") {
+    write_standard_output(page);
+  } else {
+    write_file(options.html, page);
+  }
+}
+
 int run(const std::string& program, const Options& options) {
+  if (!options.init.empty()) {
+    write_standard_output(
+        write_starter(options.init[0], options.init.size() > 1 ? options.init[1] : "adapter"));
+    return 0;
+  }
+  if (!options.compare.empty()) {
+    compare(options);
+    return 0;
+  }
   if (options.list || options.list_markdown) {
     write_standard_output(options.list ? rule_list() : rules_page());
     return 0;

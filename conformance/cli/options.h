@@ -16,6 +16,9 @@ struct Options {
   std::vector<std::string> excluded;
   std::uint64_t seed = 0;
   int cases = 0;
+  int jobs = 4;
+  bool fail_fast = false;
+  bool no_shrink = false;
   double time_scale = 1;
   bool strict = false;
   std::string replay;
@@ -29,6 +32,10 @@ struct Options {
   bool verbose = false;
   bool list = false;
   bool list_markdown = false;
+
+  std::vector<std::string> init;  // A language, and perhaps a folder.
+  std::vector<std::string> compare;
+  std::string notes;
 };
 
 // Empty once `--help` or `--version` has been answered. Throws UsageError.
