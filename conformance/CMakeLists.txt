@@ -33,12 +33,15 @@ set(report report/explain.cpp report/html.cpp report/json.cpp report/junit.cpp r
            report/report.cpp report/rule_list.cpp report/saved_case.cpp report/terminal.cpp)
 set(cli comparison/page.cpp comparison/read.cpp cli/main.cpp cli/options.cpp cli/starter.cpp)
 
-add_library(eleventh_conformance STATIC
-            ${base} ${subject} ${engine} ${lifecycle} ${workload} ${profiles} profiles/catalog.cpp ${campaign} ${report})
-eleventh_target(eleventh_conformance)
-target_link_libraries(eleventh_conformance
-  PUBLIC Boost::json fmt::fmt eleventh_support
-  PRIVATE Boost::url PostgreSQL::PostgreSQL eleventh_httplib rapidcheck)
+add_library(eleventh_conformance_profiles OBJECT ${profiles} ${report})
+add_library(eleventh_conformance STATIC ${base} ${subject} ${engine} ${lifecycle} ${workload} profiles/catalog.cpp
+            ${campaign} $<TARGET_OBJECTS:eleventh_conformance_profiles>)
+foreach(target IN ITEMS eleventh_conformance eleventh_conformance_profiles)
+  eleventh_target(${target})
+  target_link_libraries(${target}
+    PUBLIC Boost::json fmt::fmt eleventh_support
+    PRIVATE Boost::url PostgreSQL::PostgreSQL eleventh_httplib rapidcheck)
+endforeach()
 
 add_executable(eleventh-conformance ${cli})
 eleventh_target(eleventh-conformance)
@@ -51,7 +54,8 @@ file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/eleventh")
 file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/kits" "${PROJECT_BINARY_DIR}/share/eleventh/kits" SYMBOLIC)
 
 # These spend their time waiting, so optimising them would only cost build time.
-set_source_files_properties(${profiles} ${report} ${cli} PROPERTIES COMPILE_OPTIONS -O0)
+target_compile_options(eleventh_conformance_profiles PRIVATE -O0)
+target_compile_options(eleventh-conformance PRIVATE -O0)
 
 eleventh_fuzzer(adapter_messages_fuzzer SOURCES fuzz/messages_fuzzer.cpp subject/messages.cpp base/json.cpp base/text.cpp
                 LIBRARIES Boost::json eleventh_support fmt::fmt)

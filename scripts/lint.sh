@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Lints the given files and folders, or the whole tree. Runs from the root, after build/ is configured.
+# Lints the given files and folders, or the whole tree. Runs from the root, after build-lint/ is configured.
 set -uo pipefail
 
 mapfile -t everything < <(git ls-files --cached --others --exclude-standard -- "$@")
@@ -20,9 +20,9 @@ export MYPYPATH=conformance/kits/python  # The adapters of real frameworks impor
 # Each folder is a program of its own, so module names may repeat between them.
 while read -r folder; do
   check "^$folder/[^/]*\\.py$" '(^|/)tests/|_test\.py$' \
-    /usr/bin/python3 -m mypy --strict --ignore-missing-imports --no-error-summary --cache-dir=build/mypy
+    /usr/bin/python3 -m mypy --strict --ignore-missing-imports --no-error-summary --cache-dir=build-lint/mypy
 done < <(printf '%s\n' "${everything[@]}" | grep '\.py$' | xargs -r dirname | sort -u)
 check '\.cpp$' '^$' --max-args=1 --max-procs="$(nproc)" \
-  clang-tidy-22 -p build --quiet --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-error
+  clang-tidy-22 -p build-lint --quiet --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-error
 
 exit $status
