@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "eleventh/threads/mutex.h"
 #include "http/body_budget.h"
 
 namespace eleventh::detail {
