@@ -90,7 +90,8 @@ TEST_F(Statements, ACursorThatIsLeftEarlyKeepsItsConnectionAndItsRows) {
   const auto backend = [&] { return pool.query("select pg_backend_pid()").one().get<int>(0); };
   const int first = backend();
   for (const int rows : {3, 5'000'000}) {
-    Cursor cursor = pool.cursor("select generate_series(1, $1::int)", rows);
+    // Wide rows, so that those on their way are few enough to drain on a slow machine too.
+    Cursor cursor = pool.cursor("select generate_series(1, $1::int), repeat('x', 2000)", rows);
     const Row kept = *cursor.next();
     EXPECT_EQ(cursor.next()->get<int>(0), 2);
     cursor.close();
