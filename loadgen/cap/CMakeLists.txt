@@ -3,7 +3,7 @@
 add_library(eleventh_loadgen_cap STATIC
   record.cpp check.cpp inspector.cpp
   judge/admission.cpp judge/block.cpp judge/blocked.cpp judge/curve.cpp judge/judge.cpp judge/pace.cpp
-  judge/refusals.cpp judge/rounds.cpp judge/wedge.cpp
+  judge/refusals.cpp judge/replay.cpp judge/rounds.cpp judge/timed_cap.cpp judge/wedge.cpp
   experiment/baseline.cpp experiment/bursts.cpp experiment/crowd.cpp experiment/experiment.cpp experiment/hold.cpp
   experiment/leak.cpp experiment/pace.cpp experiment/proof.cpp)
 target_link_libraries(eleventh_loadgen_cap PUBLIC eleventh_loadgen PRIVATE PostgreSQL::PostgreSQL eleventh_httplib)

@@ -47,8 +47,10 @@ bool had_nothing_to_hold(const Record& record) {
 }
 
 bool ends_check(const Test& test) {
-  return test.verdict().cap || test.record.ending == Record::Ending::kInterrupted ||
-         test.verdict().aftermath == Aftermath::kWedged || test.verdict().aftermath == Aftermath::kCrashed;
+  const Verdict& verdict = test.verdict();
+  const bool found_limit = verdict.cap || (verdict.estimate && verdict.estimate->doubt);
+  return found_limit || test.record.ending == Record::Ending::kInterrupted ||
+         verdict.aftermath == Aftermath::kWedged || verdict.aftermath == Aftermath::kCrashed;
 }
 
 }  // namespace
@@ -60,6 +62,7 @@ Check run_check(const Plan& plan, bool may_wedge, const std::function<Test(const
     Plan part = plan;
     part.mode = mode;
     part.deadline = deadline;
+    part.extension = left - deadline;  // A limit ends the check, so no later mode needs that time.
     part.min_cap = mode == Mode::kHold ? plan.min_cap : 0;
     // Beyond the replies that `hold` counts, it got one more: to its failed trial, or in the aftermath.
     part.earlier_triggers = mode == Mode::kRepeat ? check.tests.front().verdict().completed + 1 : 0;

@@ -24,6 +24,7 @@ struct Plan {
   Duration recovery = 5s;  // How long slots may take to come back.
   Duration timeout = 10s;  // How long the trial request may take.
   Duration deadline = 58s;
+  Duration extension{};   // Time past the deadline, for a test that is sure of a limit and is measuring it.
   Duration step = 400ms;  // The least time for which a pace is measured.
 
   bool has_probe = false;

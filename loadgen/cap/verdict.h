@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "loadgen/cap/record.h"
@@ -55,6 +56,8 @@ struct Release {
 struct Estimate {
   double served = 0;
   double error = 0;  // One standard error, as a share of `served`.
+  // The fewest and the most that it may be, if they are too far apart to name one number.
+  std::optional<std::pair<int, int>> doubt;
   Duration alone{};
   Round plateau;
   // At the largest number asked for, the slowest wait, if all were served within the patience.

@@ -80,6 +80,26 @@ def test_a_burst_that_took_two_turns_is_sent_again():
     expect(found, verdict="stall", cap=2, recovers=False)
 
 
+def test_slots_that_each_overload_loses_are_not_taken_for_luck():
+    overloads = {}
+
+    def respond(burst):
+        if len(burst) > 4:
+            overloads[id(burst)] = burst
+        return timed_out() if len(burst) > 4 - len(overloads) else OK
+
+    with crowded(respond) as url:
+        found = stall(url, "--mode", "burst", "--patience", "2s", "--recovery", "1s")
+    expect(found, verdict="rejects", cap=4, recovers=False)
+
+
+def test_no_cap_is_named_far_above_a_burst_that_timed_out():
+    with crowded(lambda burst: timed_out() if len(burst) == 3 or len(burst) > 6 else OK) as url:
+        found = stall(url, "--mode", "burst", "--patience", "2s")
+    expect(found, verdict="inconclusive", cap=None, exit=3)
+    assert "a burst of 3 failed although one of 6 completed" in found["reason"]
+
+
 def test_a_queue_longer_than_the_patience_is_no_deadlock_while_it_moves():
     with faulty("--pool-size", 1) as url:
         found = stall(url + "/nested-safe?ms=100", "--mode", "burst", "--max", 8, "--patience", "300ms")

@@ -106,8 +106,13 @@ class Locator {
     // Waiters for a pool start threads too, so growth alone does not outweigh a pool of the cap's size.
     const bool pool_fits =
         std::ranges::any_of(hop.outflows, [&](const Outflow& outflow) { return cap_.holds(outflow.open); });
-    const bool exhausted = control_stuck() || hop.server.queued + hop.server.unread > 0 ||
-                           (!pool_fits && hop.new_threads >= std::max(cap_.least - others, 2));
+    const bool all_taken = control_stuck() || hop.server.queued + hop.server.unread > 0;
+    // Whoever got headers from a server with no thread to spare has a thread, and waits for something else.
+    if (pool_fits && all_taken && verdict_->blocked && !verdict_->blocked->served_late &&
+        verdict_->blocked->reached >= kHeaders && verdict_->finding == Finding::kStall) {
+      return false;
+    }
+    const bool exhausted = all_taken || (!pool_fits && hop.new_threads >= std::max(cap_.least - others, 2));
     const int most = *verdict_->cap + (verdict_->estimate ? *verdict_->cap / kSpareEvery : 0);
     const bool users_account_for_them =
         hop.threads_woken <= most + 1 || (!pool_fits && std::abs(hop.new_threads - *verdict_->cap) <= 1);
@@ -126,6 +131,11 @@ class Locator {
     seen += server.queued > 0 ? fmt::format("; {} wait to be accepted", server.queued) : "";
     seen += server.unread > 0 ? fmt::format("; {} wait to be read", server.unread) : "";
     Limit limit = limit_at(index, Resource::kWorkers, seen);
+    // Timing includes the waits for a core on the way to a worker, but no more are served than there are
+    // workers.
+    if (verdict_->estimate && hop.workers() <= *verdict_->cap && cap_.holds(hop.workers())) {
+      limit.size = hop.workers();
+    }
     if (control_stuck()) {
       limit.evidence.emplace_back("a request for another path is stuck too");
     }

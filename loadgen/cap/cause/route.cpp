@@ -66,6 +66,7 @@ class Tracer {
         const std::uint64_t was = time_run(before, thread);
         hop.new_threads += before.threads.contains(thread) ? 0 : 1;
         hop.threads_used += time != was ? 1 : 0;
+        hop.main_threads_used += time != was && std::ranges::count(server.processes, thread) > 0 ? 1 : 0;
         hop.threads_woken += time != was && time_run(same_server(*alone_, server), thread) == was ? 1 : 0;
       }
     }

@@ -31,8 +31,14 @@ struct Hop {
   int threads_used = 0;   // That have run since before.
   int threads_woken = 0;  // Those of them that had not run for one user alone.
   int new_threads = 0;
+  int main_threads_used = 0;  // Those of them that are the first of their process.
   std::vector<Outflow> outflows;  // Those that grew most come first.
 
+  // The most threads that can have worked on requests. Where processes have pools of threads, their first
+  // ones only hand the work out.
+  [[nodiscard]] int workers() const {
+    return threads_used - (threads_used > 2 * main_threads_used ? main_threads_used : 0);
+  }
   [[nodiscard]] bool hidden() const { return server.program.empty(); }
   [[nodiscard]] std::string name() const;
 };

@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <utility>
 #include <vector>
 
 #include "loadgen/base/errors.h"
 #include "loadgen/cap/experiment/procedures.h"
+#include "loadgen/cap/judge/curve.h"
 #include "loadgen/client/trial.h"
 
 namespace eleventh::loadgen::cap {
@@ -26,6 +28,7 @@ constexpr std::size_t kMostEventsInAGlance = 1000;
 constexpr std::size_t kPiecesOfAStream = 3;
 // The first reply of a service is often slow, and any one may be quick by chance. So more are timed.
 constexpr int kWarmUpReplies = 40;
+constexpr int kMostWarmUpReplies = 400;
 constexpr int kRepliesToKnowTheTime = 3;
 constexpr Duration kLongestWarmUp = 1500ms;
 
@@ -125,13 +128,29 @@ void check_usable(const Plan& plan, const Visit& trial, const Baseline& baseline
   }
 }
 
+// Whether more replies could still lift the mean of quick ones to where they are timed.
+bool may_be_timed(const std::vector<Duration>& times, Duration mean) {
+  if (times.empty() || mean >= kShortestTimedReply) {
+    return false;
+  }
+  // The mean is of the later half. Times seldom scatter by more than their mean, and steady ones by far less.
+  const auto [quickest, slowest] = std::ranges::minmax(times);
+  const double error = to_seconds(std::min(mean, slowest - quickest)) / std::sqrt(std::ssize(times) / 2.0);
+  return mean + from_seconds(kBeyondChance * error) >= kShortestTimedReply;
+}
+
 void warm_up(Experiment& experiment) {
   Baseline& baseline = *experiment.record().baseline;
   std::vector<Duration> times;
   const Instant end = experiment.now() + kLongestWarmUp - baseline.took;
-  for (int reply = 0; reply < kWarmUpReplies && (experiment.now() < end || (reply < kRepliesToKnowTheTime &&
-                                                                            baseline.took < kLongestWarmUp));
-       ++reply) {
+  const auto wants_more = [&](int replies) {
+    if (replies < kRepliesToKnowTheTime && baseline.took < kLongestWarmUp) {
+      return true;
+    }
+    return experiment.now() < end &&
+           replies < (may_be_timed(times, baseline.took) ? kMostWarmUpReplies : kWarmUpReplies);
+  };
+  for (int reply = 0; wants_more(reply); ++reply) {
     Visit& visit = experiment.crowd().send(Role::kUser, {.then = kFinish});
     // Until a few have been timed, a reply may take as long as the trial might have.
     const Duration longest = reply < kRepliesToKnowTheTime ? experiment.plan().timeout

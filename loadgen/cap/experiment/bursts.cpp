@@ -9,6 +9,7 @@
 #include "loadgen/cap/experiment/procedures.h"
 #include "loadgen/cap/judge/refusals.h"
 #include "loadgen/cap/judge/rounds.h"
+#include "loadgen/cap/judge/wedge.h"
 
 namespace eleventh::loadgen::cap {
 namespace {
@@ -135,7 +136,12 @@ bool confirm_stop(Experiment& experiment, int users) {
   }
   // A limit hits a larger burst harder. A pause or a stray error does not.
   if (!fails(experiment, std::min(2 * users, record.plan.max))) {
-    return false;
+    for (int failures = 1; failures < kFailuresOfASize && fails(experiment, users); ++failures) {
+      if (!serves_again(experiment)) {
+        return true;
+      }
+    }
+    return find_contradiction(record).has_value();
   }
   int failed = users;
   int completed = largest_completed(record, failed);

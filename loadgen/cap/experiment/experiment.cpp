@@ -100,9 +100,15 @@ Experiment::Experiment(Client& client, Witness& witness, Record& record)
       witness_(&witness),
       record_(&record),
       crowd_(client, record),
-      end_(record.started + record.plan.deadline - reserve_of(record.plan)) {}
+      deadline_(record.started + record.plan.deadline),
+      end_(deadline_ - reserve_of(record.plan)) {}
 
-void Experiment::use_reserve() { end_ = record_->started + plan().deadline; }
+void Experiment::use_extension() {
+  deadline_ = record_->started + plan().deadline + plan().extension;
+  end_ = deadline_ - reserve_of(plan());
+}
+
+void Experiment::use_reserve() { end_ = deadline_; }
 
 bool Experiment::wait(Duration longest, const std::function<bool()>& done, Duration every) {
   const Instant deadline = now() + longest;

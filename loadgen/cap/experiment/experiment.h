@@ -30,6 +30,7 @@ class Experiment {
 
   [[nodiscard]] Instant now() const { return client_->now(); }
   [[nodiscard]] Duration time_left() const { return end_ - now(); }
+  void use_extension();
   // Gives the time that was kept back for the look at the aftermath.
   void use_reserve();
 
@@ -53,7 +54,8 @@ class Experiment {
   Witness* witness_;
   Record* record_;
   Crowd crowd_;
-  Instant end_;
+  Instant deadline_;
+  Instant end_;  // Of the time that is in use.
   Visit* control_ = nullptr;
 };
 

@@ -9,6 +9,7 @@
 #include "loadgen/cap/experiment/procedures.h"
 #include "loadgen/cap/judge/admission.h"
 #include "loadgen/cap/judge/refusals.h"
+#include "loadgen/cap/judge/rounds.h"
 
 namespace eleventh::loadgen::cap {
 namespace {
@@ -60,7 +61,7 @@ class Hold {
         if (watch()) {
           return !stopped_;
         }
-      } else if (falls_behind() && !time_streams()) {
+      } else if ((falls_behind() || takes_turns(step_took, step_before)) && !time_streams()) {
         return false;
       }
     }
@@ -234,6 +235,12 @@ class Hold {
     return crowd_->size() >= kOneAtATime && 2 * behind > crowd_->size();
   }
 
+  // Whether steps have grown long, and longer with their size, as they do when streams queue for each event.
+  [[nodiscard]] bool takes_turns(Duration step_took, Duration step_before) const {
+    return !timed_ && record_->baseline->shape == Shape::kStream && step_before > plan_->patience &&
+           step_took > step_before * 3 / 2;
+  }
+
   // Returns false if the pace shows a limit. A full CPU slows any service, and may hide a cap further up.
   bool time_streams() {
     timed_ = true;
@@ -266,7 +273,8 @@ class Hold {
       }
       const Flow flow = assess_flow(*record_, from, now);
       const Duration longest = flow.flowing > 0 ? kLongestWatch * plan_->timeout : plan_->timeout;
-      if (now - from > plan_->limit(0s) && (!can_flow || flow.reaches_all() || now - from >= longest)) {
+      const bool all_well = flow.reaches_all() && flow.cut_off <= kStrayShare * users;
+      if (now - from > plan_->limit(0s) && (!can_flow || all_well || now - from >= longest)) {
         break;
       }
     }
@@ -283,9 +291,13 @@ class Hold {
     }
     record_->phases.push_back({.kind = Phase::Kind::kWatch, .users = users, .from = from, .to = to});
     if (record_->baseline->shape == Shape::kStream && flow.flowing > 0 && flow.reaches_all()) {
+      const Round& round = measure_pace(*experiment_, users, plan_->step);
+      // What all got may have been the rest of a greeting, so the watch begins again.
+      if (round.heard > 0 && !reaches_all(round) && !std::exchange(watched_again_, true)) {
+        return false;
+      }
       // With no events in the round, it was one broadcast that all got, and there is no pace to keep.
-      stopped_ =
-          measure_pace(*experiment_, users, plan_->step).heard > 0 && !follow_curve(*experiment_, users);
+      stopped_ = round.heard > 0 && !follow_curve(*experiment_, users);
     }
     return true;
   }
@@ -302,6 +314,7 @@ class Hold {
   Milestone challenged_milestone_ = kNothing;
   std::vector<Visit*> strangers_;
   bool timed_ = false;
+  bool watched_again_ = false;
   bool stopped_ = false;
 };
 

@@ -51,7 +51,7 @@ class LeakHunt {
       const bool recovered = recovers(*blocked);
       const Duration waited = experiment_->now() - record_->last(kBlock)->from;
       // It came back. A limit shows again after about as many requests, and a pause does not.
-      if (!recovered || (waited > kBeyondTheTail * user_waits_.mean() && stops_again(cap))) {
+      if (!recovered || (waited > kBeyondTheTail * user_waits_.mean() && stops_again(cap, waited))) {
         return;
       }
       experiment_->add_phase(kWatch, from, record_->triggers);
@@ -66,9 +66,12 @@ class LeakHunt {
     return served;
   }
 
-  // Twice more, as two pauses can follow one another by chance.
-  bool stops_again(int cap) {
+  // Twice more, as two pauses can follow one another by chance. Slots come back one by one, as they were taken,
+  // so the service rests before each count for as long as the first took to come back, and a margin.
+  bool stops_again(int cap, Duration waited) {
+    const Duration first_run = std::min(record_->last(kBlock)->from - record_->started, record_->plan.recovery);
     for (int times = 0; times < 2; ++times) {
+      experiment_->pause(first_run + waited + record_->plan.late(0s));
       const int before = record_->triggers;
       const std::optional<Role> blocked = trigger_until(before + cap + (cap / 4) + 2);
       if (!blocked) {

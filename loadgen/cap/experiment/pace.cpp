@@ -12,6 +12,7 @@
 #include "loadgen/cap/judge/curve.h"
 #include "loadgen/cap/judge/refusals.h"
 #include "loadgen/cap/judge/rounds.h"
+#include "loadgen/cap/judge/timed_cap.h"
 
 namespace eleventh::loadgen::cap {
 namespace {
@@ -35,6 +36,8 @@ constexpr double kLeastError = 0.01;
 constexpr double kCoarseError = 0.02;
 constexpr double kErrorWithFullCpu = 0.1;
 constexpr Duration kPatientRefining = 15s;
+// Fewer calm samples than this may have missed a kind of reply that is rare and slow.
+constexpr double kAmpleSamples = 100;
 // In the mode `hold`, bursts grow one at a time for so long, since a deadlock can be met only once.
 constexpr Duration kTimeForBursts = 12s;
 constexpr int kLargestCautiousBurst = 64;
@@ -43,7 +46,14 @@ constexpr int kTriesAfterPause = 2;
 constexpr int kTurnsOfAGhost = 3;
 
 bool in_waves(Experiment& experiment) {
-  return experiment.baseline().whole_reply() && experiment.baseline().took > kSlowReply;
+  const std::deque<Round>& rounds = experiment.record().rounds;
+  if (!experiment.baseline().whole_reply() || experiment.baseline().took <= kSlowReply ||
+      std::ranges::count(rounds, Round::Kind::kSteady, &Round::kind) > 0) {
+    return false;
+  }
+  // To measure a cap through times that vary takes many samples, and waves leave slots idle.
+  const std::optional<Curve> curve = fit_curve(experiment.record(), experiment.plan().max);
+  return !curve || curve->keeps_pace || !curve->scatters;
 }
 
 // Until the queue has settled at its new length. Those who left may have requests in it still.
@@ -137,6 +147,21 @@ class CurveFollower {
                : std::clamp(kUsersOfError / curve.served, kLeastError, kCoarseError);
   }
 
+  [[nodiscard]] bool knows_cap(const Curve& curve) const {
+    if (curve.calm_rounds < 2) {
+      return false;
+    }
+    const TimedCap cap = find_timed_cap(*record_, curve);
+    if (curve.error() <= wanted_error(curve)) {
+      return cap.is_precise() || curve.plateau->cpu.is_full();
+    }
+    if (cap.method != TimedCap::Method::kThroughput && cap.least == cap.most) {
+      return curve.calm_samples >= kAmpleSamples / 2;
+    }
+    return cap.is_precise() && curve.calm_samples >= kAmpleSamples &&
+           experiment_->now() - started_ > kPatientRefining;
+  }
+
   // Empty once no further round is needed.
   std::optional<int> next_size(const Curve& curve) {
     const int calm = std::max(static_cast<int>(kCalmSizeShare * curve.calm_up_to), 1);
@@ -157,12 +182,22 @@ class CurveFollower {
     if (curve.largest < std::min<double>(record_->plan.max, kFlatFactor * curve.served)) {
       return std::min(static_cast<int>(kFlatFactor * curve.served * 1.1) + 2, record_->plan.max);
     }
-    const bool precise = curve.is_certain() && curve.calm_rounds > 1 && curve.error() <= wanted_error(curve);
-    if (precise || (curve.is_certain() && experiment_->time_left() < time_to_conclude(curve)) ||
-        count_served_among_idle(*curve.plateau, curve.pace)) {
+    // Smaller rounds served more than the largest seemed to, so that one may have been disturbed.
+    if (curve.served > curve.full_from && std::ranges::count(record_->rounds, curve.largest, &Round::users) < 2) {
+      return curve.largest;
+    }
+    if (!experiment_->baseline().whole_reply() && count_served_among_idle(*curve.plateau, curve.pace)) {
       return std::nullopt;
     }
-    const int full = std::min(static_cast<int>(std::ceil(kPlateauFactor * curve.served)) + 1, curve.largest);
+    if (curve.is_certain()) {
+      experiment_->use_extension();
+      if (knows_cap(curve) || experiment_->time_left() < time_to_conclude(curve)) {
+        return std::nullopt;
+      }
+    }
+    const int full =
+        std::min(static_cast<int>(std::ceil(std::max(kPlateauFactor * curve.served, curve.full_from))) + 1,
+                 curve.largest);
     const double plateau_error = curve.plateau_error * (curve.plateau_rounds > 1 ? 1 : 2);
     return curve.calm_rounds < 2 || curve.pace_error > plateau_error ? calm : full;
   }

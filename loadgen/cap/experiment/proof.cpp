@@ -15,10 +15,19 @@ using enum Phase::Kind;
 constexpr Duration kCountEvery = 10ms;
 // A user with nothing to show for it has taken their slot after this.
 constexpr Duration kTimeToTakeASlot = 15ms;
+// Sent at random to four instances, so many all miss the one with room once in 100,000 times.
+constexpr int kUsersToFindRoom = 40;
 
 bool anyone(const Visit& /*visit*/) { return true; }
 
-// All who were served leave, and as many must be served again. One more asks, who must not be.
+// A server goes on serving waiters after they have left. So no more are sent than it gets rid of within
+// --recovery, at the speed at which it handed on one slot.
+int affordable_waiters(const Plan& plan, const Admission& block, Duration handover) {
+  const auto turns = plan.recovery / std::max<Duration>(handover, 1ms);
+  return static_cast<int>(std::min<std::int64_t>(turns * block.peak, kUsersToFindRoom));
+}
+
+// All who were served leave, and as many must be served again. More ask, who must not be.
 void recover(Experiment& experiment, const Admission& block, Instant released) {
   const Plan& plan = experiment.plan();
   Crowd& crowd = experiment.crowd();
@@ -41,6 +50,10 @@ void recover(Experiment& experiment, const Admission& block, Instant released) {
       }
     }
   }
+  const Visit* first = experiment.record().first_served(Role::kUser, block.milestone, from, experiment.now());
+  const Instant handed_on = first != nullptr ? *first->reached(block.milestone) : experiment.now();
+  const int waiters = affordable_waiters(plan, block, std::min(handed_on - from, from - released));
+  crowd.resize(std::max(crowd.size(), std::min(block.peak + waiters, plan.max)));
   experiment.pause(plan.late(block.normal));
   experiment.add_phase(kRecovery, from, users);
 }
@@ -118,6 +131,7 @@ bool prove_block(Experiment& experiment, Instant since) {
   const auto has_grown = [&] {
     return assess_admission(record, block.milestone, since, experiment.now()).peak > block.peak;
   };
+  experiment.pause(1ms);  // The record must show who leaves next as present at the end of the block.
   experiment.witness().say("kept out", fmt::format("{} are served, of {} who ask", block.peak, users));
 
   crowd.dismiss(1, [&](const Visit& visit) { return !visit.gone && visit.reached(block.milestone); });

@@ -1,6 +1,7 @@
 #include "loadgen/cap/judge/admission.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -22,13 +23,6 @@ constexpr double kQueueShare = 0.85;
 // and if so many recent users waited, in the median, twice as long as the early ones.
 constexpr std::size_t kWaitsToCompare = 5;
 
-template <typename Value>
-Value median(std::vector<Value> values) {
-  const auto middle = values.begin() + static_cast<std::ptrdiff_t>(values.size() / 2);
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
-
 // The users, split by whether they had reached one milestone at one instant.
 class Census {
  public:
@@ -48,7 +42,7 @@ class Census {
       }
     }
     find_peak();
-    find_normal_waits();
+    find_normal_wait();
     result_.waiting = static_cast<int>(waiting_.size());
     if (at - result_.peak_since >= limit()) {
       find_kept_out();
@@ -60,8 +54,13 @@ class Census {
   // Whether users are kept out just short of this milestone, which the service does give to others. One
   // broadcast also leaves those who came after it a delivery behind, so the others must go on getting more.
   [[nodiscard]] bool shows_greeting() const {
-    const auto greeted = std::ranges::count_if(
-        kept_out_, [&](const Visit* visit) { return visit->progress(at_) == result_.milestone - 1; });
+    const auto is_greeted = [&](const Visit* visit) { return visit->progress(at_) == result_.milestone - 1; };
+    if (queues_) {
+      // Streams that take turns for each event queue too, but none of them has to end for that to move.
+      return ended_ >= result_.peak && result_.milestone == kFirstDelivery + 1 &&
+             2 * std::ranges::count_if(waiting_, is_greeted) > std::ssize(waiting_);
+    }
+    const auto greeted = std::ranges::count_if(kept_out_, is_greeted);
     if (greeted == 0 || static_cast<double>(greeted) <= kStrayShare * static_cast<double>(kept_out_.size())) {
       return false;
     }
@@ -106,6 +105,7 @@ class Census {
       changes.emplace_back(visit->left ? *visit->gone : std::max(*visit->gone - kReordering, reached + 1ns),
                            -1);
       departures_.push_back(*visit->gone);
+      ended_ += visit->completed ? 1 : 0;
     }
     std::ranges::sort(departures_);
     std::ranges::sort(changes);
@@ -121,12 +121,11 @@ class Census {
 
   // A wait during which somebody left may have been a wait for their slot, so it says nothing of what is
   // normal.
-  void find_normal_waits() {
+  void find_normal_wait() {
     for (const Visit* visit : admitted_) {
       const auto departure = std::ranges::lower_bound(departures_, began_to_wait(*visit));
       if (departure == departures_.end() || *departure > *visit->reached(result_.milestone) + kReordering) {
-        normal_waits_.push_back(wait_of(*visit));
-        result_.normal = std::max(result_.normal, normal_waits_.back());
+        result_.normal = std::max(result_.normal, wait_of(*visit));
       }
     }
   }
@@ -145,20 +144,29 @@ class Census {
         static_cast<double>(kept_out_.size()) <= kTailShare * (result_.served + result_.waiting)) {
       kept_out_.clear();
     }
-    if (kept_out_.empty() && is_queue(recent)) {
+    queues_ = kept_out_.empty() && is_queue(recent);
+    if (queues_) {
       kept_out_ = recent;
     }
     result_.kept_out = kept_out_.empty() ? nullptr : kept_out_.front();
   }
 
   [[nodiscard]] bool is_queue(const std::vector<const Visit*>& recent) const {
-    if (recent.size() < kWaitsToCompare || normal_waits_.empty() ||
+    if (recent.size() < kWaitsToCompare ||
         result_.peak > kQueueShare * static_cast<double>(result_.served + result_.waiting)) {
       return false;
     }
-    std::vector<Duration> waits(recent.size());
-    std::ranges::transform(recent, waits.begin(), [&](const Visit* visit) { return wait_of(*visit); });
-    return median(waits) > 2 * median(normal_waits_) + record_->plan.late(0s);
+    // The first to come found room, if there is room for as many as the peak.
+    const auto early = std::span(admitted_).first(static_cast<std::size_t>((result_.peak + 1) / 2));
+    return median_wait(recent) > 2 * median_wait(early) + record_->plan.late(0s);
+  }
+
+  [[nodiscard]] Duration median_wait(std::span<const Visit* const> visits) const {
+    std::vector<Duration> waits(visits.size());
+    std::ranges::transform(visits, waits.begin(), [&](const Visit* visit) { return wait_of(*visit); });
+    const auto middle = waits.begin() + (std::ssize(waits) / 2);
+    std::ranges::nth_element(waits, middle);
+    return *middle;
   }
 
   const Record* record_;
@@ -169,13 +177,18 @@ class Census {
   std::vector<const Visit*> refused_;
   std::vector<const Visit*> kept_out_;
   std::vector<Instant> departures_;
-  std::vector<Duration> normal_waits_;
+  int ended_ = 0;        // Of the admitted, those whose streams ended by themselves.
+  bool queues_ = false;  // All get in, but only as others' streams end.
 };
 
 // The milestones that somebody has been just short of for longer than the patience, or was refused at.
 std::vector<bool> milestones_missed(const Record& record, Instant from, Instant at) {
   std::vector<bool> missed(kFirstDelivery + kLongestGreeting + 1);
   for (const Visit& visit : record.visits) {
+    // Where streams end, a queue behind a greeting may move too fast for anybody to be stuck in it.
+    if (visit.stream && visit.completed && visit.completed <= at) {
+      missed[kFirstDelivery + 1] = true;
+    }
     const bool stuck = visit.present(at) ? at - visit.last_progress(at) > record.plan.patience
                                          : visit.failure && visit.failure->at >= from;
     if (const auto next = static_cast<std::size_t>(std::ptrdiff_t{visit.progress(at)} + 1);

@@ -15,8 +15,6 @@ using Rounds = std::vector<const Round*>;
 
 // With this many times the cap asking, a queue never runs dry.
 constexpr double kPlateauFactor = 1.5;
-// Standard errors that chance does not reach, in the thousands of comparisons that users will run.
-constexpr double kBeyondChance = 3.5;
 // Rounds of one steady service differ by this share for reasons that no count of samples removes.
 constexpr double kDrift = 0.03;
 // A delay this short, in seconds, is lost in scheduling and is felt by nobody.
@@ -27,6 +25,9 @@ constexpr double kSurelyServedShare = 0.72;
 constexpr std::uint64_t kSamplesToShowVariation = 20;
 // Gaps that vary less than this follow a clock.
 constexpr double kRegularVariation = 0.2;
+// Times that vary less than this, a tenth of their mean, are clockwork once so many have been seen.
+constexpr double kClockworkVariation = 0.01;
+constexpr double kSamplesOfClockwork = 3;
 // A few samples can agree by luck, so they are taken to include one that is off by the whole mean.
 constexpr double kAssumedVariation = 1;
 // A slot may be held for a small part of each gap in a stream, and that part may vary so many times more.
@@ -38,10 +39,12 @@ constexpr double kIdleShare = 0.45;
 
 double samples(const Round& round) { return std::max(round.deliveries, 0.5); }
 
+bool is_wave(const Round* round) { return round->kind == Round::Kind::kWave; }
+
 double cycle(const Round& round) { return round.user_seconds / samples(round); }
 
 // Samples are compared only with those of the same number of users, as a larger one may have had a queue.
-double variation_of(const Rounds& rounds) {
+double variation_of(const Rounds& rounds, double assumed = kAssumedVariation) {
   struct Sums {
     double count = 0;
     double sum = 0;
@@ -56,7 +59,7 @@ double variation_of(const Rounds& rounds) {
     sums.sum += count * mean;
     sums.squares += mean * mean * (count + (round->variation * std::max(count - 1, 0.0)));
   }
-  double total = kAssumedVariation;
+  double total = assumed;
   double freedom = 1;
   for (const auto& [users, sums] : sizes) {
     if (sums.sum > 0) {
@@ -116,9 +119,9 @@ Rounds select(const Rounds& all, int fallback, const std::function<bool(int)>& w
 // One step towards the fit: splits the rounds at the cap that the step before found.
 Curve refit(const Rounds& all, double cap, bool streams) {
   const auto [least, most] = std::ranges::minmax(all, {}, &Round::users);
-  Curve curve{.largest = most->users, .calm_up_to = kCalmShare * cap};
+  Curve curve{.largest = most->users, .calm_up_to = kCalmShare * cap, .full_from = kPlateauFactor * cap};
 
-  Rounds calm = select(all, least->users, [&](int users) { return users <= kCalmShare * cap; });
+  Rounds calm = select(all, least->users, [&](int users) { return users <= curve.calm_up_to; });
   curve.calm_rounds = static_cast<int>(calm.size());
   calm = streams ? without_too_quick(calm) : calm;
   calm = undisturbed(calm, variation_of(steadier_half(calm)),
@@ -130,12 +133,18 @@ Curve refit(const Rounds& all, double cap, bool streams) {
     count += samples(*round);
   }
   curve.pace /= count;
+  curve.calm_samples = count;
+  curve.scatters = variation_of(calm, 0) > kClockworkVariation;
   curve.pace_error = std::sqrt(variation / count);
 
   curve.plateau_variation =
       streams ? std::clamp(kSlotVariationFactor * variation, variation, std::max(variation, 1.0)) : variation;
   const auto served = [&](const Round& round) { return served_at_once(round, curve.pace); };
-  const Rounds full = select(all, most->users, [&](int users) { return users >= kPlateauFactor * cap; });
+  Rounds full = select(all, most->users, [&](int users) { return users >= curve.full_from; });
+  // A wave's figure rests on its few slowest replies, so it gives way to steady rounds.
+  if (!std::ranges::all_of(full, is_wave)) {
+    std::erase_if(full, is_wave);
+  }
   curve.plateau_rounds = static_cast<int>(full.size());
   double weights = 0;
   count = 0;
@@ -178,6 +187,8 @@ double served_at_once(const Round& round, double pace) {
 
 double Curve::error() const { return std::hypot(pace_error, plateau_error); }
 
+bool Curve::is_clockwork() const { return !scatters && calm_samples >= kSamplesOfClockwork; }
+
 bool Curve::is_certain() const {
   const double margin =
       std::exp(kBeyondChance *
@@ -209,8 +220,9 @@ std::optional<Curve> fit_curve(const Record& record, int most) {
   double cap = std::ranges::max(all, {}, &Round::users)->users;
   Curve curve = refit(all, cap, streams);
   // A figure that rests on few samples may be far too low, and must not push good rounds out.
-  while (curve.served * (1 + curve.error()) < cap) {
-    cap = curve.served * (1 + curve.error());
+  const auto generous = [&] { return std::max(curve.served * (1 + curve.error()), 1.0); };
+  while (generous() < cap) {
+    cap = generous();
     curve = refit(all, cap, streams);
   }
   const double unnoticed = record.plan.mode == Mode::kSweep ? 0 : kUnnoticed;

@@ -7,14 +7,14 @@
 #include "loadgen/cap/judge/curve.h"
 #include "loadgen/cap/judge/parts.h"
 #include "loadgen/cap/judge/refusals.h"
+#include "loadgen/cap/judge/rounds.h"
+#include "loadgen/cap/judge/timed_cap.h"
 
 namespace eleventh::loadgen::cap {
 namespace {
 
 // Users who differ in one respect are not under the same cap if so many times more of them are served.
 constexpr double kOtherCapFactor = 1.5;
-// A count at refusals and an estimate from timing are of the same cap if they are within this factor.
-constexpr double kSameCapFactor = 1.35;
 
 const Round* last_round(const Record& record, Role role, int users = 0) {
   const auto found = std::find_if(record.rounds.rbegin(), record.rounds.rend(), [&](const Round& round) {
@@ -22,8 +22,6 @@ const Round* last_round(const Record& record, Role role, int users = 0) {
   });
   return found == record.rounds.rend() ? nullptr : &*found;
 }
-
-int rounded(double served) { return std::max(static_cast<int>(std::lround(served)), 1); }
 
 void find_owner(const Record& record, const Curve& curve, Verdict& verdict) {
   const auto escapes = [&](Role role) {
@@ -37,7 +35,7 @@ void find_owner(const Record& record, const Curve& curve, Verdict& verdict) {
   } else if (const Round* shared = last_round(record, Role::kFirstCredential);
              shared != nullptr && kOtherCapFactor * served_at_once(*shared, curve.pace) < curve.served) {
     verdict.owner = Owner::kCredential;
-    verdict.cap = rounded(served_at_once(*shared, curve.pace));
+    verdict.cap = TimedCap{.served = served_at_once(*shared, curve.pace)}.rounded();
     verdict.estimate.reset();
   } else if (escapes(Role::kWithoutCookie)) {
     verdict.owner = Owner::kCredential;
@@ -52,6 +50,19 @@ std::optional<Duration> bearable_wait(const Record& record, const Curve& curve) 
   }
   const Duration usual = round->cycles.percentile(100 * (1 - kStrayShare));
   return usual <= record.plan.limit(from_seconds(curve.pace)) ? std::optional(usual) : std::nullopt;
+}
+
+Estimate estimate_of(const Record& record, const Curve& curve, const TimedCap& cap) {
+  const bool replayed = cap.method == TimedCap::Method::kReplay;
+  Estimate estimate{.served = cap.served,
+                    .error = replayed ? std::log(cap.most / cap.least) / (2 * kErrorsOfARange) : curve.error(),
+                    .alone = from_seconds(curve.pace),
+                    .plateau = *curve.plateau,
+                    .bearable_wait = bearable_wait(record, curve)};
+  if (!cap.is_precise()) {
+    estimate.doubt = {std::max(static_cast<int>(cap.least), 1), static_cast<int>(std::ceil(cap.most))};
+  }
+  return estimate;
 }
 
 // Whether users stayed, and were watched, until it was clear that none was left out.
@@ -87,16 +98,12 @@ bool judge_pace(const Record& record, Verdict& verdict) {
     return false;
   }
   const Visit* refused = first_turned_away(record, Role::kUser, plateau.from, plateau.to);
-  set_limit(verdict, Pattern::kQueue, rounded(curve->served),
+  const TimedCap cap = find_timed_cap(record, *curve);
+  set_limit(verdict, Pattern::kQueue, cap.rounded(),
             refused != nullptr ? std::optional(blocked_at(*refused, plateau.to)) : std::nullopt);
   verdict.finding = refused == nullptr && !replies ? Finding::kSlows : verdict.finding;
-  verdict.estimate = {curve->served, curve->error(), from_seconds(curve->pace), plateau,
-                      bearable_wait(record, *curve)};
-  const std::optional<int> counted =
-      replies ? served_at_refusals(record, plateau.from, plateau.to) : std::nullopt;
-  if (counted && std::max(*counted / curve->served, curve->served / *counted) < kSameCapFactor) {
-    verdict.cap = counted;
-    verdict.estimate.reset();
+  if (cap.method != TimedCap::Method::kRefusals) {
+    verdict.estimate = estimate_of(record, *curve, cap);
   }
   find_owner(record, *curve, verdict);
   verdict.reached = *verdict.cap;
@@ -117,7 +124,8 @@ int most_served_well(const Record& record) {
       const bool timed = record.baseline->shape == Shape::kStream &&
                          assess_flow(record, watch.from, watch.to).flowing > 0 &&
                          (round == nullptr || round->heard > 0);
-      most = !timed || is_on_pace(record, watch.users) ? std::max(most, watch.users) : most;
+      const bool kept_pace = round != nullptr && reaches_all(*round) && is_on_pace(record, watch.users);
+      most = !timed || kept_pace ? std::max(most, watch.users) : most;
     }
   }
   return most;

@@ -15,6 +15,11 @@ constexpr Duration kSeparateAdmissions = 200ms;
 constexpr int kAdmissionsToShowRate = 3;
 // A cap is steady if three refusals in four come with at least this share of the usual number in service.
 constexpr double kSteadyShare = 0.75;
+// Among thousands of requests, stray errors do come three in a row. But a limit turns away at least this share
+// of those who get an error, which errors of random timing do only if nearly half of all requests fail.
+constexpr double kPersistentShare = 0.2;
+// The end of one request can reach us this long after the start of the one that took its slot.
+constexpr Duration kReordering = 50ms;
 
 // The requests that succeeded, as two sorted lists.
 class Service {
@@ -68,6 +73,45 @@ std::vector<int> sorted_counts(const Service& service, const std::vector<Instant
   std::ranges::transform(times, counts.begin(), [&](Instant at) { return service.count(at); });
   std::ranges::sort(counts);
   return counts;
+}
+
+bool are_persistent(const Record& record, const std::vector<Instant>& refusals) {
+  const auto failures = std::ranges::count_if(record.visits, [&](const Visit& visit) {
+    return visit.role == Role::kUser && visit.failure && visit.failure->at >= refusals.front() &&
+           visit.failure->at <= refusals.back();
+  });
+  return static_cast<double>(refusals.size()) >= kPersistentShare * static_cast<double>(failures);
+}
+
+// Users who may have held a slot at `at` with nothing to show for it: they had hung up lately, or they were
+// still waiting for their answer at `until`.
+int count_unseen(const Record& record, Instant at, Instant until) {
+  return static_cast<int>(std::ranges::count_if(record.visits, [&](const Visit& visit) {
+    const bool hung_up = visit.left && visit.gone <= at && visit.gone > at - record.plan.recovery;
+    const bool waits =
+        visit.started <= at && visit.present(until) && visit.progress(until) < record.baseline->milestone;
+    return visit.role == Role::kUser && (hung_up || waits);
+  }));
+}
+
+// The most who surely were being served at one time.
+int most_surely_served(const Record& record, Instant until) {
+  std::vector<std::pair<Instant, int>> changes;
+  for (const Visit& visit : record.visits) {
+    if (visit.role == Role::kUser && !visit.deliveries.empty() && !visit.refused_after_greeting() &&
+        visit.last_progress(until) - kReordering > visit.asked) {
+      changes.emplace_back(visit.asked, 1);
+      changes.emplace_back(visit.last_progress(until) - kReordering, -1);
+    }
+  }
+  std::ranges::sort(changes);
+  int level = 0;
+  int most = 0;
+  for (const auto& [at, change] : changes) {
+    level += change;
+    most = std::max(most, level);
+  }
+  return most;
 }
 
 // Counts the separate admissions within the span for which `counts` is true.
@@ -128,7 +172,8 @@ std::optional<int> served_at_refusals(const Record& record, Instant from, Instan
 
 std::optional<RateLimit> find_rate_limit(const Record& record, Instant from, Instant to) {
   const std::vector<Instant> refusals = instant_refusals(record, from, to);
-  if (refusals.empty() || refusals.back() - refusals.front() < record.plan.patience / 2) {
+  if (refusals.empty() || refusals.back() - refusals.front() < record.plan.patience / 2 ||
+      !are_persistent(record, refusals)) {
     return std::nullopt;
   }
   const Service service(record, to);
@@ -140,13 +185,16 @@ std::optional<RateLimit> find_rate_limit(const Record& record, Instant from, Ins
     most = std::max(most, service.count(at));
     burst = at <= first ? most : burst;
   }
-  int highest = service.count(first + kSeparateAdmissions);
+  int highest = service.count(first + kSeparateAdmissions) + count_unseen(record, first, to);
   const int rises = separate_admissions(service, first, last, [&](Instant at) {
     return service.count(at) > std::exchange(highest, std::max(highest, service.count(at)));
   });
   const std::vector<int> counts = sorted_counts(service, refusals);
+  const int when_refused = counts[counts.size() / 4] + count_unseen(record, refusals[refusals.size() / 2], to);
+  const bool had_room =
+2 * when_refused < most || when_refused < kSteadyShare * most_surely_served(record, to);
   const bool refuses_with_room =
-      2 * counts[counts.size() / 4] < most &&
+      had_room &&
       separate_admissions(service, first, last, [](Instant) { return true; }) >= kAdmissionsToShowRate;
   // Among replies that come and go, a new high is chance.
   const bool keeps_rising = rises >= kAdmissionsToShowRate && record.baseline->shape != Shape::kReply;

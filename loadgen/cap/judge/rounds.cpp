@@ -17,6 +17,8 @@ constexpr Duration kSchedulingDelay = 50ms;
 // Users are in step if nine in ten got their latest event within this share of the time between events.
 constexpr double kInStepShare = 0.1;
 constexpr std::size_t kFewestInStep = 8;
+// A round lasts two mean gaps or more, in which events of random timing reach 86% of the users.
+constexpr double kHeardShare = 0.5;
 
 // A full pool completes requests in waves, and a window with sharp edges would count one wave more or less by
 // chance. So this one's edges slope, over the time between two waves.
@@ -172,5 +174,7 @@ Round sum_up(const Record& record, Round round, Duration pace, std::size_t first
   }
   return std::move(summary).finish();
 }
+
+bool reaches_all(const Round& round) { return round.heard >= kHeardShare * round.users; }
 
 }  // namespace eleventh::loadgen::cap

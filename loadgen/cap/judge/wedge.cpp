@@ -1,5 +1,9 @@
 // Services that stop: after so many requests, or at so many at one instant.
 
+#include "loadgen/cap/judge/wedge.h"
+
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "loadgen/cap/judge/parts.h"
@@ -48,6 +52,10 @@ bool looks_like_leak(const Record& record, const Round& failed) {
                                               (failed.kind == Round::Kind::kSteady ? 1 : 0)) {
     return true;
   }
+  // Requests that give up hand their slots back, which ends a deadlock.
+  if (failed.turned_away > 0 && failed.unfinished == 0) {
+    return true;
+  }
   int served = 0;
   for (const Visit& visit : record.visits) {
     const bool stuck_before = visit.role == Role::kUser && visit.gone && visit.gone <= failed.from &&
@@ -66,7 +74,30 @@ bool looks_like_leak(const Record& record, const Round& failed) {
 
 }  // namespace
 
+std::optional<Contradiction> find_contradiction(const Record& record) {
+  for (const Round& round : record.rounds) {
+    if (!round.stopped || round.kind != Round::Kind::kBurst) {
+      continue;
+    }
+    const auto alike = [&](const Round& other) { return other.users == round.users; };
+    const auto fails_too = [&](const Round& other) { return alike(other) && other.stopped; };
+    const auto failures = std::ranges::count_if(record.rounds, fails_too);
+    const int largest = largest_completed(record, record.plan.max + 1);
+    if (failures >= kFailuresOfASize && failures == std::ranges::count_if(record.rounds, alike) &&
+        largest >= 2 * round.users) {
+      return Contradiction{.failed = round.users, .completed = largest};
+    }
+  }
+  return std::nullopt;
+}
+
 bool judge_bursts(const Record& record, Verdict& verdict) {
+  if (const auto sizes = find_contradiction(record)) {
+    verdict.reason = fmt::format(
+        "a burst of {} failed although one of {} completed, and did so each time, so the size is not what decides",
+        sizes->failed, sizes->completed);
+    return true;
+  }
   const std::vector<const Round*> failures = lasting_failures(record);
   const Phase* recovery = record.last(Phase::Kind::kRecovery);
   if (failures.empty() || recovery == nullptr || recovery->from < failures.front()->to) {
@@ -95,15 +126,19 @@ bool judge_bursts(const Record& record, Verdict& verdict) {
 bool judge_leak(const Record& record, Verdict& verdict) {
   // A block that went away, and did not come back after as many requests again, was a pause.
   std::vector<const Phase*> blocks;
+  int most_in_a_run = 0;  // From a recovery to the next block. A pause can only cut such a run short.
+  int at_recovery = 0;
   bool stuck = false;
   for (const Phase& phase : record.phases) {
     if (phase.kind == Phase::Kind::kWatch) {
       blocks.clear();
     } else if (phase.kind == Phase::Kind::kBlock) {
+      most_in_a_run = blocks.empty() ? 0 : std::max(most_in_a_run, phase.users - at_recovery);
       blocks.push_back(&phase);
     } else if (phase.kind == Phase::Kind::kRecovery) {
       const Milestone milestone = phase.role == Role::kProbe ? kFirstDelivery : record.baseline->milestone;
       stuck = record.first_served(phase.role, milestone, phase.from, phase.to) == nullptr;
+      at_recovery = phase.users;
     }
   }
   if (blocks.empty() || (blocks.size() < kBlocksOfALimit && !stuck)) {
@@ -122,8 +157,7 @@ bool judge_leak(const Record& record, Verdict& verdict) {
             find_blocked(record, first.role, milestone, first.from, first.to));
   verdict.recovers = !stuck;
   if (!stuck) {
-    verdict.cap = verdict.reached =
-        std::max(blocks[1]->users - first.users, blocks[2]->users - blocks[1]->users);
+    verdict.cap = verdict.reached = most_in_a_run;
   }
   return true;
 }

@@ -66,6 +66,12 @@ cap::Check check(const Model& model, bool aloud) {
     narrator.say("mode", std::to_string(static_cast<int>(plan.mode)));
     cap::Test test{.record = run_experiment(plan, service, narrator)};
     test.conclusion = conclude(test.record, judge(test.record), {});
+    for (const cap::Phase& phase : test.record.phases) {
+      narrator.say("phase", fmt::format("{} with {} users, from {:.2f} to {:.2f}", static_cast<int>(phase.kind),
+                                        phase.users, to_seconds(phase.from - test.record.started),
+                                        to_seconds(phase.to - test.record.started)));
+    }
+    narrator.say("verdict", fmt::format("{} {}", static_cast<int>(test.verdict().finding), test.verdict().reason));
     return test;
   });
 }
