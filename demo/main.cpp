@@ -86,7 +86,7 @@ int run_demo() {
       {"a pool of ten connections to PostgreSQL named as the cause",
        says(trap, "/limit/kind", "pool") && says(trap, "/limit/size", kPoolSize) &&
            says(trap, "/limit/peer_port", demo.database_port())},
-      {"the eleventh served when one user leaves", says(trap, "/release/served", true)},
+      {"the eleventh served when one user leaves", says(trap, "/release/served_user", kPoolSize + 1)},
       {"nobody stalling after the fix", says(fix, "/verdict", "no_limit")},
   };
   std::cout << '\n';

@@ -33,7 +33,7 @@ bool Visit::refused_after_greeting() const {
 }
 
 Duration Visit::time_to_failure() const {
-  return failure->at - (deliveries.empty() ? asked : deliveries.back());
+  return failure->at - (deliveries.empty() || refused_after_greeting() ? asked : deliveries.back());
 }
 
 double Round::per_second() const { return user_seconds > 0 ? users * deliveries / user_seconds : 0; }

@@ -54,7 +54,10 @@ struct Visit {
   bool ready = false;   // Withheld, and waiting to be released.
   bool left = false;    // The experiment ended the visit.
 
-  [[nodiscard]] bool present(Instant at) const { return started <= at && (!gone || *gone > at); }
+  // The experiment looks before it sends users away, even if the clock shows one instant for both.
+  [[nodiscard]] bool present(Instant at) const {
+    return started <= at && (!gone || *gone > at || (left && *gone == at));
+  }
   [[nodiscard]] std::optional<Instant> reached(Milestone milestone) const;
   [[nodiscard]] Milestone progress(Instant at) const;
   // When the visit last got further, up to `at`.
@@ -92,6 +95,7 @@ struct CpuUse {
   double full_cores = 0;               // What that process used.
   bool starved =
       false;  // On a full machine, a process of the service spent much of its time waiting for a core.
+  double core_waits = 0;  // The mean number of the service's threads and ours that waited for a core.
   double generator_busy = 0;  // From 0 to 1.
   double machine_busy = 0;
 

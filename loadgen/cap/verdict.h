@@ -73,6 +73,7 @@ struct Verdict {
   std::optional<Milestone> milestone;  // What counted as served, if that lies past the baseline's.
   std::optional<Estimate> estimate;    // Empty if the cap was counted.
   std::optional<int> failed_size;      // The smallest burst that did not complete.
+  std::optional<int> or_leak_after;    // The requests of a leak that would look the same as this deadlock.
   std::optional<double> per_second;    // What a rate limit lets through.
   int reached = 0;                     // The most users, triggers or burst that were shown to be served.
   int completed = 0;                   // Requests that were served in all.

@@ -115,8 +115,10 @@ bool add_cpu(const Record& record, Conclusion& conclusion, Limit& limit) {
   const CpuUse& cpu = estimate.plateau.cpu;
   const Duration work = from_seconds(cpu.full_cores / estimate.plateau.per_second());
   const bool ordinary = work <= kOrdinaryWork;
-  if (ordinary && limit.resource != Resource::kUnknown && limit.size >= range_of_cap(verdict).least) {
-    return true;  // A count that stops at the cap is the better witness.
+  // A count that stops at the cap is the better witness, but for workers: a full CPU keeps them all busy.
+  if (ordinary && limit.resource != Resource::kUnknown && limit.resource != Resource::kWorkers &&
+      limit.size >= range_of_cap(verdict).least) {
+    return true;
   }
   if (ordinary && estimate.bearable_wait && record.plan.mode != Mode::kSweep) {
     verdict = {.finding = Finding::kNoLimit, .reached = record.plan.max, .aftermath = verdict.aftermath};
@@ -176,6 +178,7 @@ void tell_leak_from_deadlock(const Route& route, Verdict& verdict) {
   deadlock.pattern = Pattern::kBurst;
   deadlock.cap = deadlock.reached =
       verdict.pattern == Pattern::kBurst ? *verdict.cap : *verdict.failed_size - 1;
+  leak.or_leak_after = deadlock.or_leak_after = std::nullopt;
   if (locate_limit(route, leak).pool) {
     verdict = leak;
   } else if (*deadlock.cap > 0 && locate_limit(route, deadlock).pool) {

@@ -194,6 +194,10 @@ class Locator {
     if (hop.hidden()) {
       return {.hop = index};
     }
+    // Replies that take turns pass through, so a proxy that showed no way on was seen between them.
+    if (is_proxy(hop.server.program) && verdict_->estimate && hop.outflows.empty()) {
+      return {};
+    }
     if (is_proxy(hop.server.program)) {
       return limit_at(index, Resource::kProxy, fmt::format("users get no further than {}", hop.name()));
     }

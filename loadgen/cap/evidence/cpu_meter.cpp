@@ -25,6 +25,7 @@ constexpr double kStarvedShare = 0.7;
 // In cores.
 struct Demand {
   double running = 0;
+  double waiting = 0;  // For a core.
   double wanted = 0;  // Running, or waiting for a core.
   double busiest_thread = 0;
 
@@ -74,17 +75,21 @@ CpuUse CpuMeter::use() {
             static_cast<std::int64_t>(time.running + time.runnable - before.running - before.runnable);
         const double wanted = to_seconds(Duration(nanoseconds)) / seconds;
         demand.wanted += wanted;
+        demand.waiting += to_seconds(Duration(static_cast<std::int64_t>(time.runnable - before.runnable))) / seconds;
         demand.busiest_thread = std::max(demand.busiest_thread, wanted);
       }
     }
     return demand;
   };
-  CpuUse use{.generator_busy = std::min(demand_of({getpid()}).busiest_thread, 1.0),
+  const Demand own = demand_of({getpid()});
+  CpuUse use{.core_waits = own.waiting,
+             .generator_busy = std::min(own.busiest_thread, 1.0),
              .machine_busy = (now.machine.busy - last_.machine.busy) /
                              std::max(now.machine.total - last_.machine.total, 1.0)};
   for (const Program& program : programs_) {
     const Demand demand = demand_of(program.processes);
     use.server_cores = use.server_cores.value_or(0) + demand.running;
+    use.core_waits += demand.waiting;
     use.starved = use.starved || (use.machine_busy > kFullMachine && demand.busiest_thread > kSeldomIdle &&
                                   demand.running < demand.busiest_thread * kStarvedShare);
     if (demand.is_full(use.machine_busy) && demand.running >= use.full_cores) {

@@ -31,6 +31,10 @@ constexpr int kWarmUpReplies = 40;
 constexpr int kMostWarmUpReplies = 400;
 constexpr int kRepliesToKnowTheTime = 3;
 constexpr Duration kLongestWarmUp = 1500ms;
+// However busy the machine, one reply in so many finds a core at every step of its way.
+constexpr std::size_t kRepliesForOneToEscape = 10;
+// On a machine with a core to spare, threads wait for less than this share of the time.
+constexpr double kNoticeableCoreWaits = 0.1;
 
 Duration try_side_route(Experiment& experiment, Role role, std::string_view option) {
   const Visit& trial = experiment.crowd().send(role, {.then = kFinish});
@@ -139,7 +143,20 @@ bool may_be_timed(const std::vector<Duration>& times, Duration mean) {
   return mean + from_seconds(kBeyondChance * error) >= kShortestTimedReply;
 }
 
+// On a busy machine the mean of quick replies is mostly waits for a core. Some replies escape those, and Linux
+// counts them.
+bool were_held_up(std::vector<Duration> times, const CpuUse& cpu) {
+  if (times.empty()) {
+    return false;
+  }
+  std::ranges::sort(times);
+  const Duration mean = std::reduce(times.begin(), times.end()) / std::ssize(times);
+  return times[times.size() / kRepliesForOneToEscape] < kShortestTimedReply &&
+         cpu.core_waits > kNoticeableCoreWaits && mean * (1 - cpu.core_waits) < kShortestTimedReply;
+}
+
 void warm_up(Experiment& experiment) {
+  experiment.witness().cpu_use();
   Baseline& baseline = *experiment.record().baseline;
   std::vector<Duration> times;
   const Instant end = experiment.now() + kLongestWarmUp - baseline.took;
@@ -167,12 +184,8 @@ void warm_up(Experiment& experiment) {
         (std::ssize(times) + 1) / 2, std::min<std::ptrdiff_t>(std::ssize(times), kRepliesToKnowTheTime));
     baseline.took = std::accumulate(times.end() - counted, times.end(), Duration{}) / counted;
   }
-  // On a busy machine the mean of quick replies is mostly waits for a core, which a quarter of them escape.
-  std::ranges::sort(times);
-  const bool mostly_held_up = std::ssize(times) >= kWarmUpReplies / 2 &&
-                              times[times.size() / 4] < kShortestTimedReply / 5 &&
-                              baseline.took < 4 * kShortestTimedReply;
-  baseline.shape = baseline.took < kShortestTimedReply || mostly_held_up ? Shape::kQuickReply : Shape::kReply;
+  const bool quick = baseline.took < kShortestTimedReply || were_held_up(times, experiment.witness().cpu_use());
+  baseline.shape = quick ? Shape::kQuickReply : Shape::kReply;
 }
 
 }  // namespace

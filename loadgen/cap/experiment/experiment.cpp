@@ -42,6 +42,8 @@ void look_at_aftermath(Experiment& experiment) {
   const Record& record = experiment.record();
   const Role role = record.plan.has_probe ? Role::kProbe : Role::kUser;
   const Phase* recovery = record.last(Phase::Kind::kRecovery);
+  const Phase* watch = record.last(Phase::Kind::kWatch);
+  recovery = recovery != nullptr && watch != nullptr && watch->to > recovery->to ? nullptr : recovery;
   const Instant from = experiment.now();
   const bool waited_already = recovery != nullptr && recovery->to - recovery->from >= record.plan.recovery;
   const bool just_served = recovery != nullptr && !waited_already && recovery->to + kLongestStep > from;

@@ -17,6 +17,7 @@ namespace {
 // Up to so many users come one at a time, if each is served at once, so that the first kept out is the next.
 constexpr int kOneAtATime = 16;
 // Steps that take longer than these are made larger, so that there are fewer of them.
+constexpr Duration kStepOfOne = 125ms;
 constexpr Duration kQuickStep = 50ms;
 constexpr Duration kSlowStep = 1s;
 // From so many users on, a step is over once all have got past a greeting, and need not wait for the slowest
@@ -72,7 +73,7 @@ class Hold {
   [[nodiscard]] int next_size(Duration step_took, Duration step_before) const {
     const int size = std::max(crowd_->size(), 1);
     // One slow step among the first may be a pool opening a connection, or a busy machine.
-    if (size < kOneAtATime && std::min({step_took, step_before, record_->baseline->took}) < kQuickStep) {
+    if (size < kOneAtATime && std::min({step_took, step_before, record_->baseline->took}) < kStepOfOne) {
       return crowd_->size() + 1;
     }
     if (step_took < kQuickStep) {
@@ -136,7 +137,8 @@ class Hold {
     if (!challenged_at_ || admission.peak != challenged_peak_ ||
         admission.milestone != challenged_milestone_) {
       challenge(admission);
-    } else if (admission.kept_out != nullptr && now - *challenged_at_ >= late && !awaits_limiter(admission)) {
+    } else if (admission.kept_out != nullptr && now - *challenged_at_ >= late && !awaits_limiter(admission) &&
+               !awaits_ghosts(admission)) {
       experiment_->await_control();
       // A server that takes waiters in slowly has now done so.
       experiment_->witness().look(Moment::kLoaded, crowd_->size());
@@ -154,6 +156,10 @@ class Hold {
   [[nodiscard]] bool awaits_limiter(const Admission& admission) const {
     return admission.kept_out->status == kTooManyRequests &&
            experiment_->now() - admission.peak_since < kPatienceWithLimiter * plan_->limit(admission.normal);
+  }
+
+  [[nodiscard]] bool awaits_ghosts(const Admission& admission) const {
+    return admission.last_hang_up && experiment_->now() - *admission.last_hang_up < plan_->recovery;
   }
 
   // Whether one of the last challengers was served while somebody who came before them is still kept out.

@@ -186,7 +186,7 @@ class CurveFollower {
     if (curve.served > curve.full_from && std::ranges::count(record_->rounds, curve.largest, &Round::users) < 2) {
       return curve.largest;
     }
-    if (!experiment_->baseline().whole_reply() && count_served_among_idle(*curve.plateau, curve.pace)) {
+    if (count_served_among_idle(*record_, curve)) {
       return std::nullopt;
     }
     if (curve.is_certain()) {
@@ -273,6 +273,9 @@ class CurveFollower {
     const Plan& plan = record_->plan;
     const bool says_so =
         first_turned_away(*record_, Role::kUser, from, experiment_->now())->status == kTooManyRequests;
+    // After a rest, a limiter lets in more together than it does while it is pressed. A cap does not.
+    retire_all();
+    experiment_->pause(std::min(kFewestToPress * known_pace(*experiment_), plan.patience));
     experiment_->crowd().resize(std::min(std::max(kFlatFactor * users, kFewestToPress), plan.max));
     const auto shown = [&] { return find_rate_limit(*record_, from, experiment_->now()).has_value(); };
     const bool limited =

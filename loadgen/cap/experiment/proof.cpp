@@ -6,6 +6,7 @@
 
 #include "loadgen/cap/experiment/procedures.h"
 #include "loadgen/cap/judge/admission.h"
+#include "loadgen/cap/judge/refusals.h"
 
 namespace eleventh::loadgen::cap {
 namespace {
@@ -17,6 +18,8 @@ constexpr Duration kCountEvery = 10ms;
 constexpr Duration kTimeToTakeASlot = 15ms;
 // Sent at random to four instances, so many all miss the one with room once in 100,000 times.
 constexpr int kUsersToFindRoom = 40;
+// While users ask in vain, a cap keeps at least this share of its slots serving.
+constexpr double kFullShare = 0.75;
 
 bool anyone(const Visit& /*visit*/) { return true; }
 
@@ -55,7 +58,27 @@ void recover(Experiment& experiment, const Admission& block, Instant released) {
   const int waiters = affordable_waiters(plan, block, std::min(handed_on - from, from - released));
   crowd.resize(std::max(crowd.size(), std::min(block.peak + waiters, plan.max)));
   experiment.pause(plan.late(block.normal));
+  // What seemed a greeting may have been a broadcast before a lull. The next ones would then reach more users.
+  if (block.milestone > experiment.baseline().milestone &&
+      assess_flow(experiment.record(), released - plan.patience, released).flowing == 0) {
+    experiment.wait(2 * plan.limit(block.normal), [&] { return admitted() > block.peak + 1; }, kCountEvery);
+  }
   experiment.add_phase(kRecovery, from, users);
+}
+
+// Where streams end, a rate limit holds the number served steady too. But it refuses users while far fewer are
+// served than were before, long after the server must have noticed who left.
+void look_for_rate_limit(Experiment& experiment, const Admission& block, Instant released) {
+  const Record& record = experiment.record();
+  if (first_turned_away(record, Role::kUser, released, experiment.now()) == nullptr ||
+      assess_admission(record, block.milestone, released, experiment.now()).served >= kFullShare * block.peak) {
+    return;
+  }
+  const Instant from = released + record.plan.recovery;
+  const auto shown = [&] { return experiment.now() > from && find_rate_limit(record, from, experiment.now()); };
+  if (experiment.wait(from + (2 * record.plan.limit(0s)) - experiment.now(), shown, record.plan.late(0s))) {
+    experiment.add_phase(kRefusals, from, experiment.crowd().size());
+  }
 }
 
 // With --values, a cap that is a multiple of their number may be a cap on each.
@@ -131,7 +154,6 @@ bool prove_block(Experiment& experiment, Instant since) {
   const auto has_grown = [&] {
     return assess_admission(record, block.milestone, since, experiment.now()).peak > block.peak;
   };
-  experiment.pause(1ms);  // The record must show who leaves next as present at the end of the block.
   experiment.witness().say("kept out", fmt::format("{} are served, of {} who ask", block.peak, users));
 
   crowd.dismiss(1, [&](const Visit& visit) { return !visit.gone && visit.reached(block.milestone); });
@@ -149,6 +171,7 @@ bool prove_block(Experiment& experiment, Instant since) {
     crowd.resize(std::max(users, crowd.size()));
     return false;
   }
+  look_for_rate_limit(experiment, block, from);
   share_one_credential(experiment, block);
   return true;
 }

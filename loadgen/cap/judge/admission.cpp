@@ -32,6 +32,9 @@ class Census {
       if (visit.role != Role::kUser || visit.started > at) {
         continue;
       }
+      if (visit.left && visit.gone < at) {
+        result_.last_hang_up = std::max(result_.last_hang_up, visit.gone);
+      }
       const bool refused = visit.refused_after_greeting() && visit.failure->at <= at;
       if (const auto reached = visit.reached(milestone); reached && *reached <= at && !refused) {
         admitted_.push_back(&visit);

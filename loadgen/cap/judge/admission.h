@@ -16,6 +16,7 @@ struct Admission {
   int peak = 0;  // The most who have been served at once.
   Instant peak_since;
   int waiting = 0;
+  std::optional<Instant> last_hang_up;  // The server may not have noticed yet, and so still keep a slot.
   const Visit* kept_out = nullptr;  // Set if the peak has stopped growing although more are asking.
 };
 

@@ -160,6 +160,18 @@ Curve refit(const Rounds& all, double cap, bool streams) {
   return curve;
 }
 
+std::optional<int> split_of(const Round& round, double pace) {
+  const double expected = to_seconds(round.to - round.from) / pace;
+  const auto share_above = [&](double share) {
+    return std::ranges::count_if(round.counts, [&](int count) { return count > share * expected; });
+  };
+  const auto served = share_above(kServedShare);
+  const auto unclear = share_above(kIdleShare) - served;
+  const bool split = served > 0 && served + unclear < std::ssize(round.counts) &&
+                     static_cast<double>(unclear) <= kStrayShare * static_cast<double>(served);
+  return expected >= kEventsToCompare && split ? std::optional(static_cast<int>(served)) : std::nullopt;
+}
+
 }  // namespace
 
 double served_at_once(const Round& round, double pace) {
@@ -230,16 +242,16 @@ std::optional<Curve> fit_curve(const Record& record, int most) {
   return curve;
 }
 
-std::optional<int> count_served_among_idle(const Round& round, double pace) {
-  const double expected = to_seconds(round.to - round.from) / pace;
-  const auto share_above = [&](double share) {
-    return std::ranges::count_if(round.counts, [&](int count) { return count > share * expected; });
-  };
-  const auto served = share_above(kServedShare);
-  const auto unclear = share_above(kIdleShare) - served;
-  const bool split = served > 0 && served + unclear < std::ssize(round.counts) &&
-                     static_cast<double>(unclear) <= kStrayShare * static_cast<double>(served);
-  return expected >= kEventsToCompare && split ? std::optional(static_cast<int>(served)) : std::nullopt;
+std::optional<int> count_served_among_idle(const Record& record, const Curve& curve) {
+  if (record.baseline->whole_reply()) {
+    return std::nullopt;
+  }
+  // A few users who take turns can fare unevenly by chance. Many all get little, so the largest round must agree.
+  const std::optional<int> served = split_of(*curve.plateau, curve.pace);
+  const bool agrees = std::ranges::any_of(record.rounds, [&](const Round& round) {
+    return round.users == curve.largest && split_of(round, curve.pace) == served;
+  });
+  return agrees ? served : std::nullopt;
 }
 
 }  // namespace eleventh::loadgen::cap

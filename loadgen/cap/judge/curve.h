@@ -47,6 +47,6 @@ struct Curve {
 std::optional<Curve> fit_curve(const Record& record, int most);
 
 // The users who keep a lone one's pace, if nearly all others get far less: heartbeats, while they wait.
-std::optional<int> count_served_among_idle(const Round& round, double pace);
+std::optional<int> count_served_among_idle(const Record& record, const Curve& curve);
 
 }  // namespace eleventh::loadgen::cap

@@ -89,7 +89,7 @@ bool judge_pace(const Record& record, Verdict& verdict) {
   }
   const Round& plateau = *curve->plateau;
   const bool replies = record.baseline->whole_reply();
-  if (const auto served = count_served_among_idle(plateau, curve->pace); served && !replies) {
+  if (const auto served = count_served_among_idle(record, *curve)) {
     set_limit(verdict, Pattern::kHeld, *served, std::nullopt);
     verdict.notes.emplace_back("The users past the cap get heartbeats, or far fewer events than the others.");
     return true;

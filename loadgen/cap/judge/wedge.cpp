@@ -116,9 +116,14 @@ bool judge_bursts(const Record& record, Verdict& verdict) {
   verdict.recovers = recovers || verdict.aftermath == Aftermath::kServing;
   const bool stopped_for_good =
       !recovers && std::ranges::count(record.phases, Phase::Kind::kRecovery, &Phase::kind) == 1;
-  if (stopped_for_good && verdict.aftermath != Aftermath::kServing && looks_like_leak(record, failed)) {
+  if (!stopped_for_good || verdict.aftermath == Aftermath::kServing) {
+    return true;
+  }
+  if (looks_like_leak(record, failed)) {
     verdict.pattern = Pattern::kLeak;
     verdict.cap = verdict.reached = verdict.completed;
+  } else {
+    verdict.or_leak_after = verdict.completed;
   }
   return true;
 }

@@ -165,6 +165,7 @@ json::object stall_json(const Subject& subject, const Test& test) {
                                       {"loaded_ms", to_ms(estimate->plateau.cycles.mean())}};
   }
   report["failed_burst"] = verdict.pattern == Pattern::kBurst ? or_null(verdict.failed_size) : json::value();
+  report["or_leak_after"] = or_null(verdict.or_leak_after);
   report["rate_per_s"] = or_null(verdict.per_second);
   report["control"] = nullptr;
   if (control) {

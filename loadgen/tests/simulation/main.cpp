@@ -29,6 +29,7 @@ constexpr double kMostInconclusive = 0.02;
 enum Score : std::uint8_t {
   kRight,
   kInconclusive,
+  kLeakOrDeadlock,  // A leak that no user can tell from a deadlock. The report gives the number of each.
   kWrongNumber,
   kWrongKind,
   kFalsePass,
@@ -36,7 +37,7 @@ enum Score : std::uint8_t {
   kOvertime,
   kScores
 };
-constexpr std::array kScoreNames{"right",      "inconclusive", "wrong number", "wrong kind",
+constexpr std::array kScoreNames{"right",      "inconclusive", "leak or deadlock", "wrong number", "wrong kind",
                                  "false pass", "false alarm",  "overtime"};
 
 // There is nothing to see of a simulated service, so the verdict rests on the users alone.
@@ -98,7 +99,11 @@ Score score(const Model& model, const cap::Check& check) {
   const double allowed = model.fault == Fault::kHeldSlot
                              ? 0
                              : std::max(kTolerance * truth, truth == std::floor(truth) ? 0 : 0.99);
-  return std::abs(*verdict.cap - truth) <= allowed ? kRight : kWrongNumber;
+  const auto is_near = [&](std::optional<int> found) { return found && std::abs(*found - truth) <= allowed; };
+  if (is_near(verdict.cap)) {
+    return kRight;
+  }
+  return model.fault == Fault::kLeak && is_near(verdict.or_leak_after) ? kLeakOrDeadlock : kWrongNumber;
 }
 
 int run(int count, std::uint64_t first_seed) {
@@ -116,9 +121,8 @@ int run(int count, std::uint64_t first_seed) {
   for (std::size_t kind = 0; kind < kScores; ++kind) {
     fmt::print("{:>6} {}\n", totals.at(kind), kScoreNames.at(kind));
   }
-  return totals[kRight] + totals[kInconclusive] == count && totals[kInconclusive] <= kMostInconclusive * count
-             ? 0
-             : 1;
+  const int undecided = totals[kInconclusive] + totals[kLeakOrDeadlock];
+  return totals[kRight] + undecided == count && undecided <= kMostInconclusive * count ? 0 : 1;
 }
 
 }  // namespace
