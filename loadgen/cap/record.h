@@ -95,7 +95,7 @@ struct CpuUse {
   double full_cores = 0;               // What that process used.
   bool starved =
       false;  // On a full machine, a process of the service spent much of its time waiting for a core.
-  double core_waits = 0;  // The mean number of the service's threads and ours that waited for a core.
+  double core_waits = 0;      // The mean number of the service's threads and ours that waited for a core.
   double generator_busy = 0;  // From 0 to 1.
   double machine_busy = 0;
 

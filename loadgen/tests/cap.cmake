@@ -10,7 +10,6 @@ set_tests_properties(loadgen.simulation PROPERTIES TIMEOUT 300)
 
 eleventh_test(cap_test WHOLE SOURCES cap_test.cpp LIBRARIES eleventh_loadgen_cap)
 
-# A cap that is timed depends on the machine's other work, so those are left to ./run stacks.
 add_test(NAME loadgen.stacks COMMAND ${ELEVENTH_PYTHON} -B "${PROJECT_SOURCE_DIR}/fixtures/services/stacks/score.py"
-  "${PROJECT_BINARY_DIR}" --debian-only --counted-only --seed 1 --at-once 6 "--pass-on=--max 256")
+  "${PROJECT_BINARY_DIR}" --debian-only --seed 1 --at-once 8 "--pass-on=--max 256")
 set_tests_properties(loadgen.stacks PROPERTIES TIMEOUT 900 LABELS stacks RUN_SERIAL ON)

@@ -64,6 +64,18 @@ TEST(Judge, NothingPassesThatWasNotWatched) {
   EXPECT_EQ(judge(record).finding, Finding::kNoLimit);
 }
 
+TEST(Judge, UsersWhoAreSentAwayAsTheWatchEndsStillCount) {
+  Record record = streams({{1ms, 2ms}, {1ms}, {1ms}});
+  record.plan.max = 3;
+  record.ended = kStart + 3s;
+  record.phases.push_back({.users = 3, .from = kStart + 5ms, .to = record.ended});
+  for (Visit& visit : record.visits) {
+    visit.gone = record.ended;
+    visit.left = true;
+  }
+  EXPECT_EQ(judge(record).finding, Finding::kInconclusive);
+}
+
 // Programs in a row on the ports from 1, each with the connections that come in to it.
 Evidence chain(const std::vector<std::pair<std::string, int>>& programs) {
   Snapshot loaded{.entry = 0};
@@ -118,6 +130,12 @@ TEST(Cause, AFullCpuExcusesAQueueUnlessAPoolIsFullToo) {
       .estimate = Estimate{.served = 90, .alone = 50ms, .plateau = plateau, .bearable_wait = 600ms}};
   EXPECT_EQ(conclude(streams({}), queue, chain({{"app", 300}})).verdict.finding, Finding::kNoLimit);
   EXPECT_EQ(conclude(streams({}), queue, chain({{"app", 300}, {"postgres", 100}})).verdict.cap, 100);
+}
+
+TEST(Cause, AProxyIsNotBlamedForRepliesThatWereNotSeenToPass) {
+  const Verdict queue{
+      .finding = Finding::kStall, .pattern = Pattern::kQueue, .cap = 5, .estimate = Estimate{.served = 5}};
+  EXPECT_EQ(conclude(streams({}), queue, chain({{"nginx", 23}})).limit->resource, Resource::kUnknown);
 }
 
 TEST(MaskSql, HidesEveryLiteral) {

@@ -48,7 +48,9 @@ Advice advise_on_deadlock(const Verdict& verdict, const Limit& limit) {
         fmt::format(
             "Probably a deadlock: each request holds one slot of something while it waits for a second.{}",
             verdict.or_leak_after
-                ? fmt::format(" A leak that stops it after {} requests would look the same; --mode repeat on a fresh instance finds only the leak.", *verdict.or_leak_after)
+                ? fmt::format(" A leak that stops it after {} requests would look the same; --mode repeat on "
+                              "a fresh instance finds only the leak.",
+                              *verdict.or_leak_after)
                 : ""),
         "Look for a request that takes a pool, a lock or a worker twice, such as a call to the service "
         "itself."};

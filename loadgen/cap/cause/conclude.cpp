@@ -262,9 +262,10 @@ void name_limit(const Record& record, const Evidence& evidence, Conclusion& conc
   if (verdict.estimate && verdict.estimate->doubt && limit.resource == Resource::kUnknown &&
       record.plan.mode != Mode::kSweep) {
     const auto [least, most] = *verdict.estimate->doubt;
-    withdraw(verdict, fmt::format("there is a cap of between {} and {} users, but the times scatter too widely "
-                                  "to say more within the deadline; raise --deadline, or give --metrics",
-                                  least, most));
+    withdraw(verdict,
+             fmt::format("there is a cap of between {} and {} users, but the times scatter too widely "
+                         "to say more within the deadline; raise --deadline, or give --metrics",
+                         least, most));
     return;
   }
   adopt_count(limit, verdict);

@@ -109,7 +109,7 @@ class Locator {
     const bool all_taken = control_stuck() || hop.server.queued + hop.server.unread > 0;
     // Whoever got headers from a server with no thread to spare has a thread, and waits for something else.
     if (pool_fits && all_taken && verdict_->blocked && !verdict_->blocked->served_late &&
-        verdict_->blocked->reached >= kHeaders && verdict_->finding == Finding::kStall) {
+        verdict_->blocked->reached >= kHeaders && verdict_->pattern == Pattern::kHeld) {
       return false;
     }
     const bool exhausted = all_taken || (!pool_fits && hop.new_threads >= std::max(cap_.least - others, 2));

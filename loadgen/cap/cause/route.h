@@ -31,7 +31,7 @@ struct Hop {
   int threads_used = 0;   // That have run since before.
   int threads_woken = 0;  // Those of them that had not run for one user alone.
   int new_threads = 0;
-  int main_threads_used = 0;  // Those of them that are the first of their process.
+  int main_threads_used = 0;      // Those of them that are the first of their process.
   std::vector<Outflow> outflows;  // Those that grew most come first.
 
   // The most threads that can have worked on requests. Where processes have pools of threads, their first

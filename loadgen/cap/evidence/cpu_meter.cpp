@@ -26,7 +26,7 @@ constexpr double kStarvedShare = 0.7;
 struct Demand {
   double running = 0;
   double waiting = 0;  // For a core.
-  double wanted = 0;  // Running, or waiting for a core.
+  double wanted = 0;   // Running, or waiting for a core.
   double busiest_thread = 0;
 
   [[nodiscard]] bool is_full(double machine_busy) const {
@@ -75,7 +75,8 @@ CpuUse CpuMeter::use() {
             static_cast<std::int64_t>(time.running + time.runnable - before.running - before.runnable);
         const double wanted = to_seconds(Duration(nanoseconds)) / seconds;
         demand.wanted += wanted;
-        demand.waiting += to_seconds(Duration(static_cast<std::int64_t>(time.runnable - before.runnable))) / seconds;
+        demand.waiting +=
+            to_seconds(Duration(static_cast<std::int64_t>(time.runnable - before.runnable))) / seconds;
         demand.busiest_thread = std::max(demand.busiest_thread, wanted);
       }
     }

@@ -143,8 +143,8 @@ bool may_be_timed(const std::vector<Duration>& times, Duration mean) {
   return mean + from_seconds(kBeyondChance * error) >= kShortestTimedReply;
 }
 
-// On a busy machine the mean of quick replies is mostly waits for a core. Some replies escape those, and Linux
-// counts them.
+// On a busy machine the mean of quick replies is mostly waits for a core. Some replies escape those, and
+// Linux counts them.
 bool were_held_up(std::vector<Duration> times, const CpuUse& cpu) {
   if (times.empty()) {
     return false;
@@ -184,7 +184,8 @@ void warm_up(Experiment& experiment) {
         (std::ssize(times) + 1) / 2, std::min<std::ptrdiff_t>(std::ssize(times), kRepliesToKnowTheTime));
     baseline.took = std::accumulate(times.end() - counted, times.end(), Duration{}) / counted;
   }
-  const bool quick = baseline.took < kShortestTimedReply || were_held_up(times, experiment.witness().cpu_use());
+  const bool quick =
+      baseline.took < kShortestTimedReply || were_held_up(times, experiment.witness().cpu_use());
   baseline.shape = quick ? Shape::kQuickReply : Shape::kReply;
 }
 

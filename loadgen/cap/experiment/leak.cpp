@@ -66,10 +66,11 @@ class LeakHunt {
     return served;
   }
 
-  // Twice more, as two pauses can follow one another by chance. Slots come back one by one, as they were taken,
-  // so the service rests before each count for as long as the first took to come back, and a margin.
+  // Twice more, as two pauses can follow one another by chance. Slots come back one by one, as they were
+  // taken, so the service rests before each count for as long as the first took to come back, and a margin.
   bool stops_again(int cap, Duration waited) {
-    const Duration first_run = std::min(record_->last(kBlock)->from - record_->started, record_->plan.recovery);
+    const Duration first_run =
+        std::min(record_->last(kBlock)->from - record_->started, record_->plan.recovery);
     for (int times = 0; times < 2; ++times) {
       experiment_->pause(first_run + waited + record_->plan.late(0s));
       const int before = record_->triggers;

@@ -183,7 +183,8 @@ class CurveFollower {
       return std::min(static_cast<int>(kFlatFactor * curve.served * 1.1) + 2, record_->plan.max);
     }
     // Smaller rounds served more than the largest seemed to, so that one may have been disturbed.
-    if (curve.served > curve.full_from && std::ranges::count(record_->rounds, curve.largest, &Round::users) < 2) {
+    if (curve.served > curve.full_from &&
+        std::ranges::count(record_->rounds, curve.largest, &Round::users) < 2) {
       return curve.largest;
     }
     if (count_served_among_idle(*record_, curve)) {

@@ -58,7 +58,8 @@ void recover(Experiment& experiment, const Admission& block, Instant released) {
   const int waiters = affordable_waiters(plan, block, std::min(handed_on - from, from - released));
   crowd.resize(std::max(crowd.size(), std::min(block.peak + waiters, plan.max)));
   experiment.pause(plan.late(block.normal));
-  // What seemed a greeting may have been a broadcast before a lull. The next ones would then reach more users.
+  // What seemed a greeting may have been a broadcast before a lull. The next ones would then reach more
+  // users.
   if (block.milestone > experiment.baseline().milestone &&
       assess_flow(experiment.record(), released - plan.patience, released).flowing == 0) {
     experiment.wait(2 * plan.limit(block.normal), [&] { return admitted() > block.peak + 1; }, kCountEvery);
@@ -66,16 +67,19 @@ void recover(Experiment& experiment, const Admission& block, Instant released) {
   experiment.add_phase(kRecovery, from, users);
 }
 
-// Where streams end, a rate limit holds the number served steady too. But it refuses users while far fewer are
-// served than were before, long after the server must have noticed who left.
+// Where streams end, a rate limit holds the number served steady too. But it refuses users while far fewer
+// are served than were before, long after the server must have noticed who left.
 void look_for_rate_limit(Experiment& experiment, const Admission& block, Instant released) {
   const Record& record = experiment.record();
   if (first_turned_away(record, Role::kUser, released, experiment.now()) == nullptr ||
-      assess_admission(record, block.milestone, released, experiment.now()).served >= kFullShare * block.peak) {
+      assess_admission(record, block.milestone, released, experiment.now()).served >=
+          kFullShare * block.peak) {
     return;
   }
   const Instant from = released + record.plan.recovery;
-  const auto shown = [&] { return experiment.now() > from && find_rate_limit(record, from, experiment.now()); };
+  const auto shown = [&] {
+    return experiment.now() > from && find_rate_limit(record, from, experiment.now());
+  };
   if (experiment.wait(from + (2 * record.plan.limit(0s)) - experiment.now(), shown, record.plan.late(0s))) {
     experiment.add_phase(kRefusals, from, experiment.crowd().size());
   }

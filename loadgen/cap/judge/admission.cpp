@@ -151,7 +151,10 @@ class Census {
     if (queues_) {
       kept_out_ = recent;
     }
-    result_.kept_out = kept_out_.empty() ? nullptr : kept_out_.front();
+    // Whoever has got furthest shows best what the wait is for.
+    const auto furthest = std::ranges::max_element(
+        kept_out_, {}, [&](const Visit* visit) { return std::min(visit->progress(at_), kHeaders); });
+    result_.kept_out = kept_out_.empty() ? nullptr : *furthest;
   }
 
   [[nodiscard]] bool is_queue(const std::vector<const Visit*>& recent) const {

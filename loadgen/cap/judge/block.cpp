@@ -131,6 +131,11 @@ bool judge_block(const Record& record, Verdict& verdict) {
     verdict.failed_size = record.baseline->whole_reply() ? std::optional(admission.waiting) : std::nullopt;
     verdict.cap = verdict.reached = count_admitted(record, milestone, record.started, block->to);
   }
+  if (!ended && verdict.completed > 0 && admission.normal > record.plan.late(0s)) {
+    verdict.notes.emplace_back(
+        "Streams ended during the count, and a slot serves nobody while it changes hands, so the cap can be "
+        "a few more.");
+  }
   find_owner(record, *block, admission, verdict);
   return true;
 }

@@ -246,7 +246,8 @@ std::optional<int> count_served_among_idle(const Record& record, const Curve& cu
   if (record.baseline->whole_reply()) {
     return std::nullopt;
   }
-  // A few users who take turns can fare unevenly by chance. Many all get little, so the largest round must agree.
+  // A few users who take turns can fare unevenly by chance. Many all get little, so the largest round must
+  // agree.
   const std::optional<int> served = split_of(*curve.plateau, curve.pace);
   const bool agrees = std::ranges::any_of(record.rounds, [&](const Round& round) {
     return round.users == curve.largest && split_of(round, curve.pace) == served;

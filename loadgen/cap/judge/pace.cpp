@@ -54,11 +54,12 @@ std::optional<Duration> bearable_wait(const Record& record, const Curve& curve) 
 
 Estimate estimate_of(const Record& record, const Curve& curve, const TimedCap& cap) {
   const bool replayed = cap.method == TimedCap::Method::kReplay;
-  Estimate estimate{.served = cap.served,
-                    .error = replayed ? std::log(cap.most / cap.least) / (2 * kErrorsOfARange) : curve.error(),
-                    .alone = from_seconds(curve.pace),
-                    .plateau = *curve.plateau,
-                    .bearable_wait = bearable_wait(record, curve)};
+  Estimate estimate{
+      .served = cap.served,
+      .error = replayed ? std::log(cap.most / cap.least) / (2 * kErrorsOfARange) : curve.error(),
+      .alone = from_seconds(curve.pace),
+      .plateau = *curve.plateau,
+      .bearable_wait = bearable_wait(record, curve)};
   if (!cap.is_precise()) {
     estimate.doubt = {std::max(static_cast<int>(cap.least), 1), static_cast<int>(std::ceil(cap.most))};
   }

@@ -15,8 +15,8 @@ constexpr Duration kSeparateAdmissions = 200ms;
 constexpr int kAdmissionsToShowRate = 3;
 // A cap is steady if three refusals in four come with at least this share of the usual number in service.
 constexpr double kSteadyShare = 0.75;
-// Among thousands of requests, stray errors do come three in a row. But a limit turns away at least this share
-// of those who get an error, which errors of random timing do only if nearly half of all requests fail.
+// Among thousands of requests, stray errors do come three in a row. But a limit turns away at least this
+// share of those who get an error, which errors of random timing do only if nearly half of all requests fail.
 constexpr double kPersistentShare = 0.2;
 // The end of one request can reach us this long after the start of the one that took its slot.
 constexpr Duration kReordering = 50ms;
@@ -190,12 +190,13 @@ std::optional<RateLimit> find_rate_limit(const Record& record, Instant from, Ins
     return service.count(at) > std::exchange(highest, std::max(highest, service.count(at)));
   });
   const std::vector<int> counts = sorted_counts(service, refusals);
-  const int when_refused = counts[counts.size() / 4] + count_unseen(record, refusals[refusals.size() / 2], to);
+  const int when_refused =
+      counts[counts.size() / 4] + count_unseen(record, refusals[refusals.size() / 2], to);
   const bool had_room =
-2 * when_refused < most || when_refused < kSteadyShare * most_surely_served(record, to);
-  const bool refuses_with_room =
-      had_room &&
-      separate_admissions(service, first, last, [](Instant) { return true; }) >= kAdmissionsToShowRate;
+      2 * when_refused < most || when_refused < kSteadyShare * most_surely_served(record, to);
+  const bool refuses_with_room = had_room && separate_admissions(service, first, last, [](Instant) {
+                                               return true;
+                                             }) >= kAdmissionsToShowRate;
   // Among replies that come and go, a new high is chance.
   const bool keeps_rising = rises >= kAdmissionsToShowRate && record.baseline->shape != Shape::kReply;
   if (!keeps_rising && !refuses_with_room) {

@@ -94,7 +94,8 @@ std::optional<Contradiction> find_contradiction(const Record& record) {
 bool judge_bursts(const Record& record, Verdict& verdict) {
   if (const auto sizes = find_contradiction(record)) {
     verdict.reason = fmt::format(
-        "a burst of {} failed although one of {} completed, and did so each time, so the size is not what decides",
+        "a burst of {} failed although one of {} completed, and did so each time, so the size is not what "
+        "decides",
         sizes->failed, sizes->completed);
     return true;
   }

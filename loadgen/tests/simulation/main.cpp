@@ -37,8 +37,8 @@ enum Score : std::uint8_t {
   kOvertime,
   kScores
 };
-constexpr std::array kScoreNames{"right",      "inconclusive", "leak or deadlock", "wrong number", "wrong kind",
-                                 "false pass", "false alarm",  "overtime"};
+constexpr std::array kScoreNames{"right",      "inconclusive", "leak or deadlock", "wrong number",
+                                 "wrong kind", "false pass",   "false alarm",      "overtime"};
 
 // There is nothing to see of a simulated service, so the verdict rests on the users alone.
 class Narrator final : public cap::Witness {
@@ -68,11 +68,13 @@ cap::Check check(const Model& model, bool aloud) {
     cap::Test test{.record = run_experiment(plan, service, narrator)};
     test.conclusion = conclude(test.record, judge(test.record), {});
     for (const cap::Phase& phase : test.record.phases) {
-      narrator.say("phase", fmt::format("{} with {} users, from {:.2f} to {:.2f}", static_cast<int>(phase.kind),
-                                        phase.users, to_seconds(phase.from - test.record.started),
-                                        to_seconds(phase.to - test.record.started)));
+      narrator.say("phase",
+                   fmt::format("{} with {} users, from {:.2f} to {:.2f}", static_cast<int>(phase.kind),
+                               phase.users, to_seconds(phase.from - test.record.started),
+                               to_seconds(phase.to - test.record.started)));
     }
-    narrator.say("verdict", fmt::format("{} {}", static_cast<int>(test.verdict().finding), test.verdict().reason));
+    narrator.say("verdict",
+                 fmt::format("{} {}", static_cast<int>(test.verdict().finding), test.verdict().reason));
     return test;
   });
 }
