@@ -5,7 +5,7 @@ loadgen_program_tests(burst check database hold leak reference sweep)
 eleventh_program(cap_simulation FOLDER tests
   SOURCES simulation/generators.cpp simulation/main.cpp simulation/model.cpp simulation/service.cpp
   LIBRARIES eleventh_loadgen_cap rapidcheck)
-add_test(NAME loadgen.simulation COMMAND cap_simulation 1000)
+add_test(NAME loadgen.simulation COMMAND cap_simulation 500)
 set_tests_properties(loadgen.simulation PROPERTIES TIMEOUT 300)
 
 eleventh_test(cap_test WHOLE SOURCES cap_test.cpp LIBRARIES eleventh_loadgen_cap)

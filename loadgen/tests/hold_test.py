@@ -132,7 +132,7 @@ def test_a_pause_of_the_whole_server_is_no_cap():
 
     def answer(_, peer):
         with running:
-            time.sleep(1.2 if next(arrivals) == 5 else 0)
+            time.sleep(3 if next(arrivals) == 5 else 0)
         peer.sendall(STREAM + EVENT)
 
     with scripted(answer) as url:

@@ -253,8 +253,10 @@ void name_limit(const Record& record, const Evidence& evidence, Conclusion& conc
       !add_cpu(record, conclusion, limit)) {
     return;
   }
-  const bool nothing_counted =
-      limit.resource == Resource::kUnknown || (limit.resource == Resource::kProxy && !limit.size);
+  const bool more_threads = limit.resource == Resource::kWorkers && limit.hop && !limit.size &&
+                            conclusion.route[*limit.hop].workers() > 2 * cap.most;
+  const bool nothing_counted = limit.resource == Resource::kUnknown || more_threads ||
+                               (limit.resource == Resource::kProxy && !limit.size);
   if (verdict.estimate && verdict.estimate->plateau.cpu.starved && nothing_counted) {
     withdraw(verdict, kMachineTooBusy);
     return;

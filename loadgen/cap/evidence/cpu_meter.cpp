@@ -29,6 +29,12 @@ struct Demand {
   double wanted = 0;   // Running, or waiting for a core.
   double busiest_thread = 0;
 
+  // Threads behind an interpreter's lock take turns at wanting a core.
+  [[nodiscard]] bool is_starved() const {
+    const double want = wanted > kNeverIdle ? std::min(wanted, 1.0) : busiest_thread;
+    return want > kSeldomIdle && running < want * kStarvedShare;
+  }
+
   [[nodiscard]] bool is_full(double machine_busy) const {
     if (machine_busy > kFullMachine) {
       return busiest_thread > kNeverIdle || (wanted > kNeverIdle && running > kShareOfAFullMachine);
@@ -91,8 +97,7 @@ CpuUse CpuMeter::use() {
     const Demand demand = demand_of(program.processes);
     use.server_cores = use.server_cores.value_or(0) + demand.running;
     use.core_waits += demand.waiting;
-    use.starved = use.starved || (use.machine_busy > kFullMachine && demand.busiest_thread > kSeldomIdle &&
-                                  demand.running < demand.busiest_thread * kStarvedShare);
+    use.starved = use.starved || (use.machine_busy > kFullMachine && demand.is_starved());
     if (demand.is_full(use.machine_busy) && demand.running >= use.full_cores) {
       use.full_program = program.name;
       use.full_cores = demand.running;

@@ -23,7 +23,6 @@ constexpr Duration kShortestLead = 5ms;
 constexpr Duration kLongestLead = 250ms;
 constexpr int kBurstsRemembered = 4;
 constexpr Duration kTimeForRepeats = 5s;
-constexpr int kCompletionsOfTheCap = 3;
 // The gap between the largest burst that completed and the smallest that did not is narrowed to this part.
 constexpr int kNarrowedPart = 8;
 
@@ -79,6 +78,28 @@ int largest_completed(const Record& record, int below) {
 
 bool fails(Experiment& experiment, int users) {
   return send_wave(experiment, users, Round::Kind::kBurst).stopped;
+}
+
+// The largest size below `failed` that completes every time. Empty if the service has stopped serving.
+std::optional<int> settle_cap(Experiment& experiment, int failed) {
+  const Record& record = experiment.record();
+  int completed = largest_completed(record, failed);
+  for (int completions = 0; completions < kCompletionsOfTheCap && failed > 1;) {
+    if (record.rounds.back().stopped && !serves_again(experiment)) {
+      return std::nullopt;
+    }
+    const bool narrow = failed - completed <= std::max(completed / kNarrowedPart, 1);
+    const int size = narrow ? completed : (completed + failed) / 2;
+    if (fails(experiment, size)) {
+      failed = size;
+      completed = largest_completed(record, failed);
+      completions = 0;
+    } else {
+      completions += narrow ? 1 : 0;
+      completed = size;
+    }
+  }
+  return completed;
 }
 
 }  // namespace
@@ -143,21 +164,15 @@ bool confirm_stop(Experiment& experiment, int users) {
     }
     return find_contradiction(record).has_value();
   }
-  int failed = users;
-  int completed = largest_completed(record, failed);
-  for (int completions = 0; completions < kCompletionsOfTheCap && failed > 1;) {
-    if (record.rounds.back().stopped && !serves_again(experiment)) {
-      return true;
-    }
-    const bool narrow = failed - completed <= std::max(completed / kNarrowedPart, 1);
-    const int size = narrow ? completed : (completed + failed) / 2;
-    if (fails(experiment, size)) {
-      failed = size;
-      completed = largest_completed(record, failed);
-      completions = 0;
-    } else {
-      completions += narrow ? 1 : 0;
-      completed = size;
+  const int before = largest_completed(record, users);
+  const std::optional<int> cap = settle_cap(experiment, users);
+  // The cap has fallen, either because larger bursts were lucky or because overloads lose slots. Only a loss
+  // goes on with a further overload.
+  if (cap && *cap < before && *cap > 1) {
+    send_wave(experiment, users, Round::Kind::kBurst);
+    int failures = 0;
+    while (failures < kFailuresOfASize && serves_again(experiment) && fails(experiment, *cap)) {
+      ++failures;
     }
   }
   return true;

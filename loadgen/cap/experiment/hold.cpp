@@ -142,7 +142,9 @@ class Hold {
       experiment_->await_control();
       // A server that takes waiters in slowly has now done so.
       experiment_->witness().look(Moment::kLoaded, crowd_->size());
+      // A long look leaves the last refusals in the past, and the proof must begin with fresh ones.
       experiment_->pause(0s);
+      experiment_->wait(plan_->limit(0s), [&] { return some_kept_out(); }, kAssessEvery);
       dismiss_strangers();
       if (prove_block(*experiment_, since_)) {
         return false;
@@ -151,6 +153,10 @@ class Hold {
       challenged_at_.reset();
     }
     return true;
+  }
+
+  [[nodiscard]] bool some_kept_out() const {
+    return assess_admission(*record_, since_, experiment_->now()).kept_out != nullptr;
   }
 
   [[nodiscard]] bool awaits_limiter(const Admission& admission) const {
@@ -252,8 +258,7 @@ class Hold {
     timed_ = true;
     const int users = crowd_->size();
     const Round& round = measure_pace(*experiment_, users, plan_->step);
-    const bool some_kept_out = assess_admission(*record_, since_, experiment_->now()).kept_out != nullptr;
-    if (round.cpu.is_full() || round.in_step || some_kept_out) {
+    if (round.cpu.is_full() || round.in_step || some_kept_out()) {
       return true;
     }
     const bool on_pace = follow_curve(*experiment_, users);

@@ -148,7 +148,8 @@ class LeakHunt {
       note_refusal(from);
     } else {
       delays_ += took > plan.late(waits.normal()) ? 1 : 0;
-      waits.add(took);
+      waits.add(
+          std::min(took, plan.late(waits.normal())));  // A wait for a slot must not come to seem normal.
     }
     return true;
   }

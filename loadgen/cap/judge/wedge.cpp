@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "loadgen/cap/judge/parts.h"
 #include "loadgen/cap/judge/refusals.h"
@@ -72,6 +73,15 @@ bool looks_like_leak(const Record& record, const Round& failed) {
   return served > 0;
 }
 
+// Whether a size that used to complete every time has come to fail every time.
+bool loses_slots(const Record& record) {
+  const int size = record.rounds.back().users;
+  const auto fails = [&](const Round& round) { return round.users == size && round.stopped; };
+  const auto completed = [&](const Round& round) { return round.users == size && completes(round); };
+  return std::ranges::count_if(record.rounds, completed) >= kCompletionsOfTheCap &&
+         std::ranges::all_of(record.rounds | std::views::reverse | std::views::take(kFailuresOfASize), fails);
+}
+
 }  // namespace
 
 std::optional<Contradiction> find_contradiction(const Record& record) {
@@ -109,12 +119,14 @@ bool judge_bursts(const Record& record, Verdict& verdict) {
   if (recovers && failures.size() == 1) {
     return false;
   }
-  const Round& failed = recovers ? *std::ranges::min(failures, {}, &Round::users) : *failures.front();
+  const bool shrinks = loses_slots(record);
+  const Round& failed =
+      recovers && !shrinks ? *std::ranges::min(failures, {}, &Round::users) : *failures.front();
   const int largest = std::max(largest_completed(record, failed.users), 1);
   set_limit(verdict, Pattern::kBurst, largest,
             find_blocked(record, Role::kUser, kFirstDelivery, failed.from, failed.to));
   verdict.failed_size = failed.users;
-  verdict.recovers = recovers || verdict.aftermath == Aftermath::kServing;
+  verdict.recovers = !shrinks && (recovers || verdict.aftermath == Aftermath::kServing);
   const bool stopped_for_good =
       !recovers && std::ranges::count(record.phases, Phase::Kind::kRecovery, &Phase::kind) == 1;
   if (!stopped_for_good || verdict.aftermath == Aftermath::kServing) {
