@@ -28,11 +28,13 @@ namespace queue {
 Properties worker_properties();
 Properties retry_properties();
 Properties claim_properties();
+Properties model_properties();
 }  // namespace queue
 
 namespace scheduler {
 Properties clock_properties();
 Properties heartbeat_properties();
+Properties model_properties();
 }  // namespace scheduler
 
 namespace shutdown {
@@ -40,6 +42,12 @@ Properties part_properties();
 Properties in_flight_properties();
 Properties phase_properties();
 }  // namespace shutdown
+
+namespace workload {
+Properties thread_properties();
+Properties pool_properties();
+Properties stream_properties();
+}  // namespace workload
 
 Properties sse_properties();
 Properties websocket_properties();
