@@ -1,8 +1,10 @@
 """check, the deadline, and what the report says when evidence is lacking or the service does not survive."""
 
+import itertools
 import os
 import sys
 import threading
+import time
 
 from harness import BRIEFLY, OK, ROOT, expect, faulty, main, report, scripted, stall, started
 
@@ -49,6 +51,22 @@ def test_a_deadlock_in_the_default_mode_is_said_to_need_a_restart():
         found = stall(url + "/nested?ms=200", *BRIEFLY)
     expect(found, verdict="stall", cap=3, recovers=False, aftermath="wedged")
     assert "deadlock" in found["cause"]
+
+
+def test_a_service_that_only_greets_afterwards_is_wedged():
+    slots = threading.Semaphore(2)
+
+    def answer(request, peer):
+        if b"/events" not in request:
+            return peer.sendall(OK)
+        peer.sendall(STREAM)
+        slots.acquire()
+        for number in itertools.count():
+            peer.sendall(b"data: %d\n\n" % number)
+            time.sleep(0.1)
+
+    with scripted(answer) as url:
+        expect(stall(url + "/events", *BRIEFLY), verdict="stall", cap=2, recovers=False, aftermath="wedged")
 
 
 def test_the_deadline_gives_no_pass():

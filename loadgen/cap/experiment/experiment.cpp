@@ -63,7 +63,9 @@ void look_at_aftermath(Experiment& experiment) {
     experiment.crowd().leave_all();
   }
   experiment.pause(std::min(kLongestStep, experiment.time_left() / 2));  // For the server to notice.
-  experiment.witness().look(Moment::kAfter, 0);
+  if (experiment.time_left() > 0s) {
+    experiment.witness().look(Moment::kAfter, 0);
+  }
 }
 
 void run_guarded(Experiment& experiment, void (*procedure)(Experiment&)) {

@@ -124,6 +124,10 @@ bool judge_block(const Record& record, Verdict& verdict) {
   set_limit(verdict, Pattern::kHeld, admission.peak, std::move(blocked));
   verdict.recovers = readmitted >= admission.peak;
   verdict.milestone = milestone;
+  // The look at the aftermath ends at the greeting, which those who are kept out get too.
+  if (readmitted == 0 && milestone > record.baseline->milestone && verdict.aftermath == Aftermath::kServing) {
+    verdict.aftermath = Aftermath::kWedged;
+  }
   // Requests that have ended hold nothing, so their slots are lost.
   const bool ended = admission.served == 0 || record.baseline->whole_reply();
   if (ended && readmitted == 0 && verdict.completed > 0) {
