@@ -139,7 +139,8 @@ bool may_be_timed(const std::vector<Duration>& times, Duration mean) {
   }
   // The mean is of the later half. Times seldom scatter by more than their mean, and steady ones by far less.
   const auto [quickest, slowest] = std::ranges::minmax(times);
-  const double error = to_seconds(std::min(mean, slowest - quickest)) / std::sqrt(std::ssize(times) / 2.0);
+  const double error =
+      to_seconds(std::min(mean, slowest - quickest)) / std::sqrt(static_cast<double>(times.size()) / 2);
   return mean + from_seconds(kBeyondChance * error) >= kShortestTimedReply;
 }
 

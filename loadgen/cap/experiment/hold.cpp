@@ -284,7 +284,8 @@ class Hold {
       }
       const Flow flow = assess_flow(*record_, from, now);
       const Duration longest = flow.flowing > 0 ? kLongestWatch * plan_->timeout : plan_->timeout;
-      const bool all_well = flow.reaches_all() && flow.cut_off <= kStrayShare * users;
+      const bool all_well =
+          flow.reaches_all() && flow.cut_off <= kStrayShare * users && !admission.waits_grew;
       if (now - from > plan_->limit(0s) && (!can_flow || all_well || now - from >= longest)) {
         break;
       }

@@ -47,8 +47,12 @@ class Census {
     find_peak();
     find_normal_wait();
     result_.waiting = static_cast<int>(waiting_.size());
+    std::vector<const Visit*> recent;
+    std::ranges::copy_if(admitted_, std::back_inserter(recent),
+                         [&](const Visit* visit) { return visit->reached(milestone) > at - limit(); });
+    result_.waits_grew = is_queue(recent);
     if (at - result_.peak_since >= limit()) {
-      find_kept_out();
+      find_kept_out(recent);
     }
   }
 
@@ -133,21 +137,17 @@ class Census {
     }
   }
 
-  void find_kept_out() {
+  void find_kept_out(const std::vector<const Visit*>& recent) {
     std::ranges::copy_if(refused_, std::back_inserter(kept_out_),
                          [&](const Visit* visit) { return visit->failure->at >= at_ - limit(); });
     std::ranges::copy_if(waiting_, std::back_inserter(kept_out_),
                          [&](const Visit* visit) { return at_ - began_to_wait(*visit) >= limit(); });
-    std::vector<const Visit*> recent;
-    std::ranges::copy_if(admitted_, std::back_inserter(recent), [&](const Visit* visit) {
-      return visit->reached(result_.milestone) > at_ - limit();
-    });
     // While users come and go, there is always somebody in the tail of the normal waits.
     if (!recent.empty() &&
         static_cast<double>(kept_out_.size()) <= kTailShare * (result_.served + result_.waiting)) {
       kept_out_.clear();
     }
-    queues_ = kept_out_.empty() && is_queue(recent);
+    queues_ = kept_out_.empty() && result_.waits_grew;
     if (queues_) {
       kept_out_ = recent;
     }

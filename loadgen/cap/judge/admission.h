@@ -17,7 +17,8 @@ struct Admission {
   Instant peak_since;
   int waiting = 0;
   std::optional<Instant> last_hang_up;  // The server may not have noticed yet, and so still keep a slot.
-  const Visit* kept_out = nullptr;      // Set if the peak has stopped growing although more are asking.
+  bool waits_grew = false;          // Users get in, but far later than the first did, and never all at once.
+  const Visit* kept_out = nullptr;  // Set if the peak has stopped growing although more are asking.
 };
 
 // How things stood at `at`. Only refusals after `from` count.

@@ -116,6 +116,16 @@ Rounds select(const Rounds& all, int fallback, const std::function<bool(int)>& w
   return chosen;
 }
 
+// Streams that began together can all be in their short gaps for a whole round. Then rounds differ by more
+// than their samples do, and this standard error of the pace, as a share, is the larger.
+double error_between(const Rounds& rounds, double pace, double all_samples) {
+  double variance = 0;
+  for (const Round* round : rounds) {
+    variance += samples(*round) / all_samples * std::pow((cycle(*round) / pace) - 1, 2);
+  }
+  return std::sqrt(variance / static_cast<double>(rounds.size()));
+}
+
 // One step towards the fit: splits the rounds at the cap that the step before found.
 Curve refit(const Rounds& all, double cap, bool streams) {
   const auto [least, most] = std::ranges::minmax(all, {}, &Round::users);
@@ -126,6 +136,8 @@ Curve refit(const Rounds& all, double cap, bool streams) {
   calm = streams ? without_too_quick(calm) : calm;
   calm = undisturbed(calm, variation_of(steadier_half(calm)),
                      [](const Round& round) { return 1 / cycle(round); });
+  // Of two rounds of streams that disagree, either may be the odd one.
+  curve.calm_rounds = streams && curve.calm_rounds == 2 ? static_cast<int>(calm.size()) : curve.calm_rounds;
   const double variation = curve.variation = variation_of(calm);
   double count = 0;
   for (const Round* round : calm) {
@@ -135,7 +147,8 @@ Curve refit(const Rounds& all, double cap, bool streams) {
   curve.pace /= count;
   curve.calm_samples = count;
   curve.scatters = variation_of(calm, 0) > kClockworkVariation;
-  curve.pace_error = std::sqrt(variation / count);
+  curve.pace_error =
+      std::max(std::sqrt(variation / count), streams ? error_between(calm, curve.pace, count) : 0);
 
   curve.plateau_variation =
       streams ? std::clamp(kSlotVariationFactor * variation, variation, std::max(variation, 1.0)) : variation;
@@ -154,6 +167,10 @@ Curve refit(const Rounds& all, double cap, bool streams) {
     weights += weight;
     count += samples(*round);
     curve.plateau = round;
+  }
+  // A service that is short of CPU does best with the fewest users, but shows what it lacks with the most.
+  if (curve.plateau->cpu.starved && !curve.plateau->cpu.is_full() && most->cpu.is_full()) {
+    curve.plateau = most;
   }
   curve.served /= weights;
   curve.plateau_error = std::sqrt(curve.plateau_variation / count);

@@ -69,8 +69,9 @@ Estimate estimate_of(const Record& record, const Curve& curve, const TimedCap& c
 // Whether users stayed, and were watched, until it was clear that none was left out.
 bool watch_passed(const Record& record, const Phase& watch) {
   const Flow flow = assess_flow(record, watch.from, watch.to);
+  const Admission admission = assess_admission(record, watch.from, watch.to);
   return (flow.quiet_for_all() || flow.reaches_all()) && flow.cut_off <= kStrayShare * watch.users &&
-         assess_admission(record, watch.from, watch.to).kept_out == nullptr;
+         admission.kept_out == nullptr && !admission.waits_grew;
 }
 
 bool is_on_pace(const Record& record, int users) {
