@@ -22,6 +22,9 @@ constexpr int kEventsOfABriskStream = 12;
 constexpr double kQueueShare = 0.85;
 // and if so many recent users waited, in the median, twice as long as the early ones.
 constexpr std::size_t kWaitsToCompare = 5;
+constexpr double kMedian = 0.5;
+// The early ones may all have met one lull. So twice the wait of the quicker of them is cause to watch on.
+constexpr double kLowerQuartile = 0.25;
 
 // The users, split by whether they had reached one milestone at one instant.
 class Census {
@@ -50,7 +53,7 @@ class Census {
     std::vector<const Visit*> recent;
     std::ranges::copy_if(admitted_, std::back_inserter(recent),
                          [&](const Visit* visit) { return visit->reached(milestone) > at - limit(); });
-    result_.waits_grew = is_queue(recent);
+    result_.waits_grew = is_queue(recent, kLowerQuartile);
     if (at - result_.peak_since >= limit()) {
       find_kept_out(recent);
     }
@@ -147,7 +150,7 @@ class Census {
         static_cast<double>(kept_out_.size()) <= kTailShare * (result_.served + result_.waiting)) {
       kept_out_.clear();
     }
-    queues_ = kept_out_.empty() && result_.waits_grew;
+    queues_ = kept_out_.empty() && is_queue(recent, kMedian);
     if (queues_) {
       kept_out_ = recent;
     }
@@ -157,22 +160,23 @@ class Census {
     result_.kept_out = kept_out_.empty() ? nullptr : *furthest;
   }
 
-  [[nodiscard]] bool is_queue(const std::vector<const Visit*>& recent) const {
+  [[nodiscard]] bool is_queue(const std::vector<const Visit*>& recent, double early_quantile) const {
     if (recent.size() < kWaitsToCompare ||
         result_.peak > kQueueShare * static_cast<double>(result_.served + result_.waiting)) {
       return false;
     }
     // The first to come found room, if there is room for as many as the peak.
     const auto early = std::span(admitted_).first(static_cast<std::size_t>((result_.peak + 1) / 2));
-    return median_wait(recent) > 2 * median_wait(early) + record_->plan.late(0s);
+    return wait_at(kMedian, recent) > 2 * wait_at(early_quantile, early) + record_->plan.late(0s);
   }
 
-  [[nodiscard]] Duration median_wait(std::span<const Visit* const> visits) const {
+  [[nodiscard]] Duration wait_at(double quantile, std::span<const Visit* const> visits) const {
     std::vector<Duration> waits(visits.size());
     std::ranges::transform(visits, waits.begin(), [&](const Visit* visit) { return wait_of(*visit); });
-    const auto middle = waits.begin() + (std::ssize(waits) / 2);
-    std::ranges::nth_element(waits, middle);
-    return *middle;
+    const auto nth =
+        waits.begin() + static_cast<std::ptrdiff_t>(quantile * static_cast<double>(waits.size()));
+    std::ranges::nth_element(waits, nth);
+    return *nth;
   }
 
   const Record* record_;
