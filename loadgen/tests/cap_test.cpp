@@ -76,6 +76,16 @@ TEST(Judge, UsersWhoAreSentAwayAsTheWatchEndsStillCount) {
   EXPECT_EQ(judge(record).finding, Finding::kInconclusive);
 }
 
+TEST(Judge, ALeakHuntThatIsCutShortPassesOnlyIfTheServiceServesAfterwards) {
+  Record record = streams({{1ms}, {2s}});
+  record.plan.mode = Mode::kAbort;
+  record.ending = Record::Ending::kDeadline;
+  record.triggers = 1;
+  EXPECT_EQ(judge(record).finding, Finding::kInconclusive);
+  record.phases.push_back({.kind = Phase::Kind::kAftermath, .from = kStart + 1s, .to = kStart + 3s});
+  EXPECT_EQ(judge(record).finding, Finding::kNoLimit);
+}
+
 // Programs in a row on the ports from 1, each with the connections that come in to it.
 Evidence chain(const std::vector<std::pair<std::string, int>>& programs) {
   Snapshot loaded{.entry = 0};

@@ -131,6 +131,8 @@ void judge_pass(const Record& record, Verdict& verdict) {
     verdict.reached = 0;
   } else if (verdict.reached < plan.max && (!can_wedge(plan.mode) || verdict.reached < plan.min_cap)) {
     verdict.reason = why_no_pass(record, verdict);
+  } else if (verdict.reached < plan.max && verdict.aftermath != Aftermath::kServing) {
+    verdict.reason = "the deadline came before the service was seen to serve again; raise --deadline";
   } else {
     verdict.finding = Finding::kNoLimit;
     const Phase* watch = record.last(Phase::Kind::kWatch);
