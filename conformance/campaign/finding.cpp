@@ -32,8 +32,11 @@ Finding shrunk(const Finding& finding, Environment& environment, Duration patien
   const auto started = Clock::now();
   auto smallest = finding;
   const auto out_of_time = [&] {
-    // Until it is settled which rule is broken, a case gets more time.
-    const int budgets = smallest.violation.blame.candidates().size() > 1 ? 4 : 1;
+    // A case gets more time until it is settled which rule is broken, and if it is a model's, as those are
+    // long.
+    const bool needs_more =
+        smallest.violation.blame.candidates().size() > 1 || finding.property->generator.is_stateful();
+    const int budgets = needs_more ? 4 : 1;
     return since(started) > (finding.property->fast ? environment.timing().shrinking_an_app()
                                                     : environment.timing().shrinking() * budgets);
   };

@@ -29,7 +29,7 @@ The execution model: each request runs from start to finish, in blocking style, 
 - A rule marked † is **self-reported**: it rests on something that only the adapter can see, such as which thread
   ran a step.
 
-An implementation declares which profiles it has; only `core` is required. Ids are permanent. No rule depends on
+An implementation declares which profiles it has. Ids are permanent. No rule depends on
 the wording of an error. Where a must and a should overlap, a subject that breaks only the should fails only it.
 )";
   for (const auto& profile : profiles()) {

@@ -8,6 +8,9 @@
 
 namespace eleventh::conformance {
 
+// Bytes with which a sender has to wait for its reader.
+inline constexpr int kMoreThanSocketsBuffer = 8 << 20;
+
 json::object action(std::string_view name, json::object fields = {});
 json::object step(std::string_view id, Objects actions = {});
 json::object hook(std::string_view kind, std::string_view id, Objects actions = {});

@@ -64,7 +64,11 @@ std::string Response::describe() const {
   if (status == 0) {
     return "no response";
   }
-  return fmt::format("{} {}{}", status, excerpt(body), complete ? "" : ", unfinished");
+  const auto allow = headers.find("ALLOW");
+  const auto methods = status != 405            ? ""
+                       : allow == headers.end() ? " with no Allow"
+                                                : " with Allow " + excerpt(allow->second);
+  return fmt::format("{} {}{}{}", status, excerpt(body), methods, complete ? "" : ", unfinished");
 }
 
 Client::Client(const Address& address, Duration limit)

@@ -11,7 +11,7 @@ from harness import PYTHON, QUICK, REFERENCE, ROOT, SUITE, InScratchFolder, muta
 
 class Usage(InScratchFolder):
     def test_help_and_version(self):
-        self.assertRegex(self.suite("--help", status=0).stdout, r"Examples:\s+eleventh-conformance -- ")
+        self.assertRegex(self.suite("--help", status=0).stdout, r"Examples:\s+eleventh-conformance --")
         self.assertRegex(self.suite("--version", status=0).stdout, r"^eleventh-conformance \d")
 
     def test_wrong_usage_names_its_cause(self):
@@ -51,7 +51,8 @@ class Usage(InScratchFolder):
         with subprocess.Popen(PYTHON, stdout=subprocess.PIPE) as subject:
             try:
                 url = f"http://127.0.0.1:{json.loads(subject.stdout.readline())['port']}"
-                report = self.report("--rule", "HOOK-2,THREAD-2,STOP-3", *QUICK, "--attach", url, status=0)
+                report = self.report("--rule", "HOOK-2,THREAD-2,STOP-3", "--seed", 1, "--cases", 40,
+                                     "--attach", url, status=0)
                 self.assertIsNone(subject.poll())
             finally:
                 subject.kill()

@@ -130,7 +130,13 @@ Profile core_profile() {
        lifecycle::run,
        lifecycle::shrink},
       {"targets", {"HOOK-1", "HOOK-2"}, 60, lifecycle::generate_targets, lifecycle::run_targets},
-      {"slow-client", {"SENT-3"}, 6, lifecycle::generate_slow_client, lifecycle::run, lifecycle::shrink}};
+      {"slow-client", {"SENT-3"}, 6, lifecycle::generate_slow_client, lifecycle::run, lifecycle::shrink},
+      {"large-sends",
+       {"SENT-3"},
+       24,
+       [] { return lifecycle::generate_large_sends(/*executors=*/false); },
+       lifecycle::run,
+       lifecycle::shrink}};
   return core;
 }
 

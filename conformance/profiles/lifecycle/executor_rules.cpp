@@ -42,6 +42,12 @@ Profile executors_profile() {
   }
   executors.properties = {
       fast({"executors", judged, 2000, lifecycle::generate_executors, lifecycle::run, lifecycle::shrink}),
+      {"executors-large-sends",
+       {"SENT-3"},
+       12,
+       [] { return lifecycle::generate_large_sends(/*executors=*/true); },
+       lifecycle::run,
+       lifecycle::shrink},
       {"executors-endurance",
        {"EXEC-1", "EXEC-6"},
        3,

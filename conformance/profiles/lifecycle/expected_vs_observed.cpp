@@ -175,7 +175,11 @@ void expected_vs_observed(const RequestTrace& trace, std::vector<Row>& rows) {
     rows.push_back({"  (the client left)", "  (the client left)"});
   } else {
     const auto& violations = trace.outcome.violations;
-    rows.push_back({"  => " + expected_trace.response(), "  => " + trace.seen.response.describe(),
+    const bool late = std::ranges::any_of(violations, [&](const Violation& each) {
+      return each.blame.symptom == kSentLate && each.message.starts_with(call.id + " ");
+    });
+    rows.push_back({"  => " + expected_trace.response() + (late ? ", ahead of the after hooks" : ""),
+                    "  => " + trace.seen.response.describe() + (late ? ", behind them" : ""),
                     std::ranges::any_of(violations, [&](const Violation& each) {
                       return (each.blame.symptom == "response" || each.blame.symptom == kSentLate) &&
                              each.message.starts_with(call.id + " ");

@@ -51,6 +51,12 @@ class Generator {
         depth_(draw::percent(3) ? draw::sized(3, 9) : draw::sized(0, executors ? 1 : 3)),
         shares_paths_(draw::percent(20)) {}
 
+  Generator& with_large_sends() {
+    large_sends_ = true;
+    trouble_ = 35;
+    return *this;
+  }
+
   Case generate() {
     auto items = block_items(0, "");
     for (const auto& [kind, stage] :
@@ -201,7 +207,7 @@ class Generator {
     return actions;
   }
 
-  static json::object make_send(std::string body, Stage stage) {
+  json::object make_send(std::string body, Stage stage) const {
     // A finalizer's body has to show whose it is.
     if (stage < Stage::kAfter && draw::percent(12))
       return action("send", {{"status", draw::pick({200, 204, 304, 302, 401, 500})}, {"body", ""}});
@@ -210,6 +216,7 @@ class Generator {
         "send",
         {{"status", draw::pick({200, 201, 202, 302, 400, 401, 403, 404, 429, 500, 503})}, {"body", body}});
     if (draw::percent(4)) send["pad"] = draw::pick({1500, 4100, 9000, 17'000, 66'000});
+    if (large_sends_ && stage < Stage::kAfter) send["pad"] = kMoreThanSocketsBuffer;
     return send;
   }
 
@@ -220,7 +227,7 @@ class Generator {
     if (!draw::percent(stage == Stage::kClose ? 25 : rate)) {
       return;
     }
-    const int kind = stage == Stage::kClose ? 100 : draw::between(1, 100);
+    const int kind = draw::between(stage == Stage::kClose ? 35 : 1, 100);
     const int sends = static_cast<int>(kind <= 50) + static_cast<int>(kind <= 7);
     for (int nth = 0; nth < sends; ++nth)
       insert_anywhere(actions, make_send((nth == 0 ? "sent by " : "also by ") + id, stage));
@@ -270,6 +277,7 @@ class Generator {
   int most_hooks_;
   int depth_;
   bool shares_paths_;  // Routes with other methods may stand at one path, in one block or in two.
+  bool large_sends_ = false;
   std::map<char, int> serials_;
   std::vector<Route> routes_;
 };
@@ -298,8 +306,15 @@ Case generate_endurance(bool executors) {
   return made;
 }
 
+Case generate_large_sends(bool executors) {
+  auto made = Generator(executors, /*steady=*/true).with_large_sends().generate();
+  auto& requests = made["requests"].as_array();
+  requests.resize(1);
+  if (draw::percent(40)) requests.front().as_object()["leave"] = "reset";
+  return made;
+}
+
 Case generate_slow_client() {
-  constexpr int kMoreThanSocketsBuffer = 8 << 20;
   const auto send = [](const char* body) { return action("send", {{"status", 200}, {"body", body}}); };
   auto large = send("large");
   large["pad"] = kMoreThanSocketsBuffer;

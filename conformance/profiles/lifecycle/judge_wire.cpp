@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -139,7 +140,10 @@ void judge_miss(const RequestTrace& trace) {
     if (!response.complete || response.status == 500) {
       rules.emplace_back("ERR-5");  // A miss may travel as an exception.
     }
-    accuse_response(trace, rules, trace.call.astray ? "a 404" : "a 405 with Allow");
+    accuse_response(trace, rules,
+                    trace.call.astray
+                        ? "a 404"
+                        : fmt::format("a 405 with {} in Allow", fmt::join(trace.call.allowed, ", ")));
   } else if (!automatic) {
     judge_error_body(trace);
   }
@@ -147,7 +151,7 @@ void judge_miss(const RequestTrace& trace) {
 
 // An after hook's send can reach the wire only if the runtime has put off its own.
 bool judge_late_send(const RequestTrace& trace) {
-  for (const auto* hook : trace.runs_of(Stage::kAfter, Stage::kOnComplete)) {
+  for (const auto* hook : trace.runs_of(Stage::kAfter, Stage::kClose)) {
     if (hook->send != nullptr && shows(trace, *hook->send)) {
       if (trace.call.method != "HEAD") {  // Without a body, the status may be a coincidence.
         // If the runtime never sends here, that is the fault.

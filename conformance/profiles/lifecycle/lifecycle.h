@@ -14,6 +14,8 @@ Case generate_executors();
 Case generate_endurance(bool executors);
 Case generate_pipelined();
 Case generate_slow_client();
+// Any app, with its sends too large for the sockets' buffers.
+Case generate_large_sends(bool executors);
 
 std::vector<Case> shrink(const Case& input);
 

@@ -37,7 +37,8 @@ void run_targets(const Case& input, Trial& trial) {
   deployment.await("r1", "end");
   const auto require_once = [&](std::string_view feature, std::string_view id, const Blame& blame) {
     const int runs = deployment.count("enter", id);
-    trial.require(runs == 1 || trial.lacks(feature), blame, fmt::format("{} {} runs once", feature, id),
+    trial.require(runs == 1 || trial.lacks(feature), blame,
+                  fmt::format("for GET /{}, {} {} runs once", target, feature, id),
                   fmt::format("it runs {} times", runs));
   };
   if (is_the_servers_own && deployment.count("enter") == 0) return;

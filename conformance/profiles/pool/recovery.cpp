@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "conformance/profiles/properties.h"
@@ -103,6 +104,58 @@ void run_leak(const Case& input, Trial& trial) {
   trial.require(fixture.rows().empty(), {{"POOL-7"}}, "nothing is committed", "the row is there");
   require_full_capacity(deployment, trial, size, "POOL-7");
   trial.exercised("POOL-7");
+}
+
+// What is done beside an open cursor may share its connection, borrow another or be refused. Whichever it is,
+// the cursor keeps its slot, and what was not yet committed when the cursor was left open never is.
+void run_beside_cursor(const Case& input, Trial& trial) {
+  constexpr int kSize = 2;
+  const PoolFixture fixture(trial);
+  fixture.create_table();
+  const bool leaks = flag_at(input, "leaks");
+  Objects beside;
+  for (const auto& each : list_at(input, "beside")) {
+    const auto id = fmt::format("beside{}", beside.size() + 1);
+    auto work =
+        each == "fails" ? sql("none", "SELECT 1 / 0") : fixture.insert(static_cast<int>(beside.size()));
+    if (each == "commits" || each == "rolls back")
+      work = transaction(step("inner", {work}), each == "commits");
+    beside.push_back(around("try", step(id, {work})));
+  }
+  beside.push_back(wait_at("open"));
+  if (flag_at(input, "throws")) beside.push_back(throw_error());
+  if (leaks) {
+    beside.insert(beside.begin(), action("leak_cursor", {{"text", kLongQuery}}));
+  } else {
+    beside = {around("cursor", step("rows", beside), {{"name", "pid"}, {"text", kLongQuery}})};
+  }
+  Deployment deployment(trial, app_of({holder_route(), route("reader", beside)}, fixture.settings(kSize)));
+  deployment.get("reader");
+  Trial::assume(deployment.await("reader", "waiting") != nullptr);
+  const auto committed = fixture.rows();
+  const bool failed = std::ranges::any_of(deployment.events(), &Event::threw);
+  for (const auto* id : {"u1", "u2"}) deployment.get(id, "holder");
+  trial.require(deployment.await([&] { return deployment.count("waiting", "hold") > 0; }),
+                {{"POOL-2", "POOL-3", "POOL-4"}, {}, "lost"}, "beside the cursor, the second slot is free",
+                "it is not");
+  deployment.watch(trial.timing().quiet() / 2);
+  trial.require(failed || deployment.count("waiting", "hold") == 1, {{"POOL-3", "POOL-1"}},
+                "and the first is not", "it is");
+  deployment.open("reader", "open");
+  for (const auto* id : {"u1", "u2"}) deployment.open(id, "hold");
+  trial.require(deployment.await([&] { return deployment.count("end") == 3; }),
+                {{"POOL-5", "POOL-7", "POOL-3"}, {}, "lost"}, "all three end", "they do not");
+  require_full_capacity(deployment, trial, kSize, leaks ? "POOL-7" : "POOL-3");
+  trial.require(!leaks || fixture.rows() == committed, {{"POOL-7"}}, "the end of the request commits nothing",
+                "it does");
+}
+
+Case generate_beside_cursor(bool leaks) {
+  json::array beside;
+  for (int left = draw::between(1, 3); left > 0; --left)
+    beside.emplace_back(
+        draw::pick({"writes", "writes", "writes", "commits", "commits", "rolls back", "fails"}));
+  return {{"leaks", leaks}, {"beside", beside}, {"throws", draw::percent(30)}};
 }
 
 Objects mishap_actions(std::string_view mishap) {
@@ -233,6 +286,16 @@ Properties recovery_properties() {
   return {{"acquire-timeout", {"POOL-6"}, 2, timeout, run_timeout},
           if_possible({"slow-connect", {"POOL-6"}, 1, small_pool, run_slow_connect}),
           {"left-open", {"POOL-7"}, 24, leak, run_leak},
+          if_possible({"beside-a-cursor",
+                       {"POOL-3"},
+                       10,
+                       [] { return generate_beside_cursor(/*leaks=*/false); },
+                       run_beside_cursor}),
+          if_possible({"beside-a-leaked-cursor",
+                       {"POOL-7"},
+                       10,
+                       [] { return generate_beside_cursor(/*leaks=*/true); },
+                       run_beside_cursor}),
           {"mishaps", {"POOL-8"}, 12, generate_mishaps, run_mishaps},
           if_possible({"failed-begin", {"POOL-8"}, 1, small_pool, run_failed_begin}),
           if_possible({"broken-link", {"POOL-8"}, 16, generate_broken_link, run_broken_link})};

@@ -51,6 +51,8 @@ Profile pool_profile() {
             "A nested transaction joins the outer one, on the same slot, and its rollback dooms the outer.",
             "A second slot deadlocks a full pool, and an ignored rollback commits what was to be undone."}},
       .open = {"The order of waiters.", "Whether connections are opened ahead of need.",
+               "A statement or transaction beside an open cursor may share its connection, borrow another, "
+               "or throw.",
                "In a doomed transaction, later statements and the commit may throw."},
       .properties =
           joined({pool::exhaustion_properties(), pool::recovery_properties(), pool::borrower_properties(),

@@ -96,19 +96,36 @@ void run_bounded(const Case& input, Trial& trial) {
   const auto drain = trial.timing().scaled(200);
   const bool stuck_part = flag_at(input, "stuck_part");
   auto& subject = trial.environment().launch_alone();
-  const auto part = step("part", stuck_part ? Objects{wait_at("never")} : Objects{});
-  Deployment deployment(trial, subject,
-                        app_of({route("stuck", {wait_at("never")})}, with_shutdown({}, {}, drain, {part})));
-  deployment.get("stuck");
-  Trial::assume(deployment.await("stuck", "waiting") != nullptr);
+  Objects parts{step("part", stuck_part ? Objects{wait_at("never")} : Objects{})};
+  if (flag_at(input, "failing_part")) parts.push_back(step("failing", {throw_error()}));
+  Deployment deployment(
+      trial, subject,
+      app_of({route("stuck", {wait_at("never")})}, with_shutdown({}, {}, drain, std::move(parts))));
+  if (stuck_part) trial.note("a part never ends");
+  if (!flag_at(input, "idle")) {
+    deployment.get("stuck");
+    Trial::assume(deployment.await("stuck", "waiting") != nullptr);
+    trial.note("a request never ends");
+  }
+  if (flag_at(input, "called_first")) {
+    subject.call("stop");
+    Trial::assume(deployment.await("", "enter", "part") != nullptr);
+    trial.note("stop is called");
+  }
   subject.signal(SIGTERM);
-  trial.note(stuck_part ? "SIGTERM, with a request and a part that never end"
-                        : "SIGTERM, with a request that never ends");
+  trial.note("SIGTERM");
   // What the subject allows itself beyond the limit is not ours to scale down.
   const bool exited = subject.exits_within(drain + std::max(trial.timing().patience(), Timing().patience()));
   if (!exited) trial.timed_out();
   trial.require(exited, {{"STOP-6"}}, "the process ends", "it goes on");
   trial.exercised("STOP-6");
+}
+
+Case draw_bounded() {
+  return {{"stuck_part", true},
+          {"failing_part", draw::percent(50)},
+          {"idle", draw::percent(50)},
+          {"called_first", draw::percent(50)}};
 }
 
 Case draw_phases(bool signal) {
@@ -123,7 +140,7 @@ Case draw_phases(bool signal) {
 Properties phase_properties() {
   return {launching({"stop-phases", {"STOP-5"}, 4, [] { return draw_phases(false); }, run_phases}),
           launching({"signal-phases", {"STOP-3"}, 2, [] { return draw_phases(true); }, run_phases}),
-          launching({"stop-bounded", {"STOP-6"}, 1, [] { return Case{{"stuck_part", true}}; }, run_bounded})};
+          launching({"stop-bounded", {"STOP-6"}, 8, draw_bounded, run_bounded})};
 }
 
 }  // namespace eleventh::conformance::shutdown

@@ -202,6 +202,42 @@ void run_limits(const Case& input, Trial& trial) {
   trial.exercised("SSE-3");
 }
 
+// The limit of time runs from the stream's start, whatever its handler does.
+void run_expiry(const Case& input, Trial& trial) {
+  const auto lifetime = trial.timing().scaled(60);
+  json::object limits{{"max_ms", lifetime.count()}};
+  if (flag_at(input, "both_limits")) limits["max_events"] = 1000;
+  Objects body{wait_at("pause"), emit("late", 3)};
+  if (flag_at(input, "emits_first")) body.insert(body.begin(), emit("early"));
+  Deployment deployment(trial, stream_app(std::move(body), std::move(limits)));
+  deployment.get("r1", {}, flag_at(input, "resumes") ? "Last-Event-ID: 1\r\n" : "");
+  Trial::assume(deployment.await("r1", "enter", "stream") != nullptr);
+  const auto pause = lifetime + at_least(trial, 250);
+  deployment.watch(pause);
+  deployment.open("r1", "pause");
+  const bool late = std::ranges::count(events_in(deployment.read("r1")), event_as_dispatched("", "late")) > 0;
+  if (late)
+    trial.timed_out();  // A timer may be late on a busy machine, so this counts only if it happens again.
+  trial.require(!late, {{"SSE-3"}},
+                fmt::format("a stream limited to {} ms is over after {}", lifetime.count(), pause.count()),
+                "an event still arrives");
+}
+
+// More than the sockets' buffers hold, to a client that is slow to begin reading.
+void run_backlog(const Case& input, Trial& trial) {
+  const std::string data(static_cast<std::size_t>(count_at(input, "kilobytes", 100)) << 10, 'x');
+  const int times = kMoreThanSocketsBuffer / static_cast<int>(data.size());
+  Deployment deployment(trial, stream_app({emit(data, times)}));
+  deployment.get("r1");
+  Trial::assume(deployment.await("r1", "enter", "stream") != nullptr);
+  deployment.watch(trial.timing().scaled(300));
+  const auto got = events_in(deployment.read("r1"));
+  const auto intact = std::ranges::count(got, event_as_dispatched("", data));
+  trial.require(intact == times && std::ssize(got) == times, {{"SSE-2"}},
+                fmt::format("a slow client gets all {} events", times),
+                fmt::format("it gets {}, and {} of them intact", got.size(), intact));
+}
+
 void run_leaving(const Case& input, Trial& trial) {
   Deployment deployment(trial,
                         stream_app({emit("tick", count_at(input, "events")), wait_at("open"), tick_on()}));
@@ -235,9 +271,17 @@ Properties sse_properties() {
                 {"both_limits", draw::percent(50)}};
   };
   const auto leaving = []() { return Case{{"events", draw::between(1, 3)}, {"reset", draw::percent(50)}}; };
+  const auto expiry = [] {
+    return Case{{"emits_first", draw::percent(50)},
+                {"both_limits", draw::percent(50)},
+                {"resumes", draw::percent(50)}};
+  };
+  const auto backlog = [] { return Case{{"kilobytes", draw::pick({2, 30, 100})}}; };
   return {{"stream-thread", {"SSE-1"}, 20, thread, run_thread},
           {"stream-events", {"SSE-2"}, 100, generate_events, run_events},
           {"stream-limits", {"SSE-3"}, 6, limits, run_limits},
+          {"stream-expiry", {"SSE-3"}, 8, expiry, run_expiry},
+          {"stream-backlog", {"SSE-2"}, 2, backlog, run_backlog},
           {"stream-leaving", {"SSE-4"}, 8, leaving, run_leaving}};
 }
 

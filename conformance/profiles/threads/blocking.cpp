@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -11,8 +12,9 @@
 namespace eleventh::conformance::threads {
 namespace {
 
+constexpr int kWithinAnyBacklog = 4;
+
 void require_room_beside(Deployment& deployment, Trial& trial, int crowd, bool lock, const Blame& blame) {
-  constexpr int kWithinAnyBacklog = 4;
   int sent = 0;
   const auto blocked = [&] {
     return lock ? deployment.count("enter", "blocked") : deployment.count("waiting");
@@ -52,6 +54,79 @@ void run_crowd(const Case& input, Trial& trial) {
   }
   trial.exercised(lock ? "THREAD-2" : "THREAD-1");
   if (!apart) subject.call("app", app_of({}));  // Lets the crowd go.
+}
+
+Case generate_lockstep() {
+  Case made{{"users", draw::percent(12) ? draw::between(70, 140) : draw::between(2, 6)},
+            {"method", draw::pick({"GET", "GET", "POST", "OPTIONS"})}};
+  for (const auto& [flag, chance] : {std::pair("throws", 45),
+                                     {"sends", 25},
+                                     {"streams", 20},
+                                     {"cancels", 30},
+                                     {"misses", 15},
+                                     {"leaves", 20}})
+    made[flag] = draw::percent(chance);
+  return made;
+}
+
+json::object app_with_a_gate_in_every_stage(const Case& input, Trial& trial) {
+  const auto gated = [](std::string_view kind) { return hook(kind, kind, {wait_at(kind)}); };
+  Objects work{wait_at("route")};
+  if (flag_at(input, "streams") && trial.declares("sse")) {
+    work.push_back(around("stream", step("stream", {wait_at("stream")})));
+  } else if (flag_at(input, "sends")) {
+    work.push_back(action("send", {{"status", 200}, {"body", "sent"}}));
+  }
+  if (flag_at(input, "throws")) work.push_back(throw_error());
+  auto item = route("work", std::move(work));
+  item["methods"] = {"GET", "POST", "OPTIONS"};
+  if (trial.declares("executors")) {
+    auto executor = step("executor", {wait_at("executor")});
+    if (flag_at(input, "cancels")) executor["actions"].as_array().push_back(action("cancel"));
+    executor["on_cancel"] = step("on_cancel", {wait_at("on_cancel")});
+    item["executors"] = array_of({std::move(executor)});
+  }
+  auto first = gated("on_request");
+  first["actions"].as_array().push_back(around("on_close", step("close", {wait_at("close")})));
+  return trial.without_absent_features(
+      app_of({first, gated("before"), gated("error"), gated("after"), gated("on_complete"), item}));
+}
+
+// Wherever some users are blocked, the others get there too.
+void run_lockstep(const Case& input, Trial& trial) {
+  Deployment deployment(trial, app_with_a_gate_in_every_stage(input, trial));
+  // For each user, the gate that it has passed last.
+  std::map<std::string, const Event*> users;
+  const auto stop_of = [&](const std::string& user) -> const Event* {
+    const auto& events = deployment.events_of(user);
+    const bool stands = !events.empty() && events.back() != users.at(user) &&
+                        (events.back()->kind == "waiting" || events.back()->kind == "end");
+    return stands ? events.back() : nullptr;
+  };
+  const auto require_all_stand = [&] {
+    const auto moves = [&](const auto& user) { return stop_of(user.first) == nullptr; };
+    if (deployment.await([&] { return std::ranges::none_of(users, moves); })) return;
+    const auto blocked = std::ranges::find_if(
+        users, [&](const auto& user) { return !moves(user) && stop_of(user.first)->kind == "waiting"; });
+    Trial::assume(blocked != users.end());
+    trial.require(false, {{"THREAD-1"}, {}, "held up"},
+                  fmt::format("while {} waits in {}, the others get as far", blocked->first,
+                              stop_of(blocked->first)->name),
+                  std::ranges::find_if(users, moves)->first + " does not");
+  };
+  for (int nth = 1; nth <= count_at(input, "users", 300); ++nth) {
+    const auto& user = users.emplace(fmt::format("u{}", nth), nullptr).first->first;
+    deployment.send(user, text_at(input, "method"), flag_at(input, "misses") ? "/none" : "/work", "");
+    if (nth % kWithinAnyBacklog == 0) require_all_stand();
+  }
+  for (require_all_stand(); !users.empty(); require_all_stand()) {
+    std::erase_if(users, [&](const auto& user) { return stop_of(user.first)->kind == "end"; });
+    for (auto& [user, passed] : users) {
+      passed = stop_of(user);
+      if (flag_at(input, "leaves") && passed->name == "route") deployment.forget(user);
+      deployment.open(user, passed->name);
+    }
+  }
 }
 
 Case generate_group() {
@@ -127,6 +202,7 @@ Properties blocking_properties() {
   const auto crowd_at_lock = []() { return Case{{"crowd", draw::between(260, 300)}, {"lock", true}}; };
   return {{"crowd", {"THREAD-1"}, 1, crowd, run_crowd},
           {"crowd-at-lock", {"THREAD-2"}, 1, crowd_at_lock, run_crowd},
+          {"blocked-in-every-stage", {"THREAD-1"}, 40, generate_lockstep, run_lockstep},
           {"task-group", {"THREAD-4"}, 8, generate_group, run_group}};
 }
 

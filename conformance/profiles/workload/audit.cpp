@@ -103,12 +103,14 @@ void Workload::audit_slots() {
     // For one that is let in too many to show itself.
     deployment_->watch(trial_.timing().quiet() / 8);
     settle();
-    // With a timeout, a lost slot leaves nobody waiting. A slow machine can do the same, but not for long.
+    // With a timeout, a lost slot leaves nobody waiting.
     again =
         settings_.acquire_timeout > Duration::zero() && used_.contains(Resource::kPool) &&
         holders(Resource::kPool) < settings_.size &&
         std::ranges::any_of(probes, [](const User* probe) { return probe->state.met.contains("POOL-6"); });
-    if (again && since(started) > trial_.patience()) {
+    if (again && !settings_.slow_logins && since(started) > trial_.timing().haste() * 3)
+      throw TimeoutTooShort();
+    if (again && settings_.slow_logins && since(started) > trial_.patience()) {
       trial_.timed_out();
       fail(blame_lost_slot(Resource::kPool), fmt::format("new users can hold all {} slots", settings_.size),
            "they time out");

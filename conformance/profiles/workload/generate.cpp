@@ -79,7 +79,8 @@ class ProgramDraw {
     --left_;
     auto made = op_named(name);
     const bool wraps = std::ranges::count(kWrappers, name) > 0;
-    const bool fails = name == "fail" || name == "abort" || name == "disconnect" || name == "begin";
+    const bool fails =
+        name == "fail" || name == "botch" || name == "abort" || name == "disconnect" || name == "begin";
     add_fields(made, name, depth);
     if (wraps) {
       const bool was_in_stream = std::exchange(in_stream_, in_stream_ || name == "stream");
@@ -98,6 +99,11 @@ class ProgramDraw {
 
   void add_fields(json::object& made, std::string_view name, int depth) {
     if (name == "throw") made["status"] = draw::percent(40);
+    if (name == "fail") made["way"] = draw::between(1, 6);
+    if ((name == "bind" || name == "set_local") && draw::percent(35)) made["same"] = true;
+    if (name == "cursor" && draw::percent(15)) made["kind"] = "fail";
+    if (name == "cursor" && std::ranges::count(swarm_, "setting") > 0 && draw::percent(50))
+      made["kind"] = "setting";
     if (name == "large") made = {{"op", "send"}, {"large", true}};
     if (name == "transaction" && draw::percent(25)) made["rolls_back"] = true;
     if (name == "permit" && draw::percent(50)) made["timeout_ms"] = draw::pick({1, 5, 30, 30, kUnreachedMs});
@@ -138,9 +144,14 @@ void count_arrivals(ModelState& state, const json::object& command) {
   state.present += number_at(command, "arrive");
 }
 
-// Cuts anywhere, and a body in the place of the op around it.
+// Fewer commands and users first, as that makes every later try quicker. Then a body in the place of the op
+// around it, and cuts anywhere.
 std::vector<Case> shrink(const Case& input) {
   auto found = variants(input, [](std::string_view key, const json::value& value) {
+    if (key == "commands" && value.is_array()) return shorter_lists(value.get_array());
+    return key == "arrive" && value != 1 ? std::vector<json::value>{1} : std::vector<json::value>{};
+  });
+  auto flatter = variants(input, [](std::string_view key, const json::value& value) {
     std::vector<json::value> simpler;
     if (const auto* object = value.if_object()) {
       for (const auto& member : *object) {
@@ -158,6 +169,7 @@ std::vector<Case> shrink(const Case& input) {
     }
     return simpler;
   });
+  std::ranges::move(flatter, std::back_inserter(found));
   std::ranges::move(shrink_anywhere(input), std::back_inserter(found));
   return found;
 }

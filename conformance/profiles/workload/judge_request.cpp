@@ -82,13 +82,14 @@ void Workload::judge_response(User& user) {
   auto& client = deployment_->client(user.id());
   client.read_rest(Duration::zero());
   RuleIds rules{"SENT-2", "HOOK-3", "ERR-5", "FIN-4"};
-  if (state.stream) rules.insert(rules.begin(), "SSE-2");
+  if (state.stream) rules.insert(state.sent_again ? rules.end() : rules.begin(), "SSE-2");
   expect(client.surplus().empty(), {rules, {}, "response"}, "one response, and nothing after it");
   if (state.stream) {
     // Breaking the connection is a way to end a stream early.
     const bool broken_off = !client.socket().open() && (state.stream->threw || user.stimuli.told_to_stop);
     expect(broken_off || (response.complete && (is_event_stream(response) || state.stream->threw)),
-           {{"SSE-2"}}, "a whole response of the type text/event-stream");
+           state.sent_again ? Blame{rules, {}, "response"} : Blame{{"SSE-2"}},
+           "a whole response of the type text/event-stream");
     expect(!state.stream->tick || may_have_ended(user), blame_events(*state.stream), "a stream that goes on");
     trial_.exercised("SSE-1");
     if (state.stream->lifetime || state.stream->max_events != kNever) trial_.exercised("SSE-3");

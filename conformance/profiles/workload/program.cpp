@@ -12,7 +12,6 @@ namespace {
 
 // Each level of ops is three or six of JSON, which adapters read only 64 deep.
 constexpr int kDeepestBody = 5;
-constexpr int kMoreThanSocketsBuffer = 8 << 20;
 
 bool has_op(const json::value& node, std::string_view name) {
   const auto holds = [&](const json::value& inner) { return has_op(inner, name); };
@@ -29,8 +28,9 @@ Settings::Settings(const Case& input, Trial& trial)
     : size(count_at(input, "size", 8)),
       has_pool(flag_at(input, "pool") && trial.declares("pool")),
       acquire_timeout(flag_at(input, "acquire_timeout")
-                          ? std::max(Duration(80), trial.timing().scaled(80))
+                          ? at_least(trial, flag_at(input, "slow_logins") ? 1000 : 80)
                           : Duration(flag_at(input, "unreached_timeout") ? kUnreachedMs : 0)),
+      slow_logins(flag_at(input, "slow_logins")),
       has_threads(trial.declares("threads")),
       waiters_give_up(flag_at(input, "waiters_give_up")),
       inspects_sessions(flag_at(input, "inspects_sessions")) {}
@@ -155,10 +155,10 @@ std::optional<json::object> Compiler::request_op(const json::object& op, Scope s
   if (scope.in_task || scope.stage == Stage::kClose) return std::nullopt;
   if (name == "remember") return action("remember");
   if (name == "read_stopping") return action("read_stopping", {{"name", next_id("stopping")}});
-  if (name == "send" && scope.stage != Stage::kOnRequest && scope.stage < Stage::kAfter && !sent_) {
-    sent_ = true;
+  if (name == "send" && scope.stage != Stage::kOnRequest && scope.stage < Stage::kAfter && !scope.in_stream) {
+    const bool may_be_second = std::exchange(sent_, true);
     auto send = action("send", {{"status", 200}, {"body", next_id("sent")}});
-    if (flag_at(op, "large") && gates_) send["pad"] = kMoreThanSocketsBuffer;
+    if (flag_at(op, "large") && gates_ && !may_be_second) send["pad"] = kMoreThanSocketsBuffer;
     return send;
   }
   if (name == "on_close") {
@@ -179,8 +179,11 @@ std::optional<json::object> Compiler::thread_op(const json::object& op, Scope sc
     scope.rank = std::max(scope.rank, rank_of(resource));
     return around(name, body_of(op, scope), std::move(fields));
   };
-  if (name == "set_local") return action(name, {{"value", next_id("local")}});
-  if (name == "bind") return around(name, body_of(op, scope), {{"value", next_id("scoped")}});
+  const auto value = [&](std::string_view kind) {
+    return flag_at(op, "same") ? std::string(kind) : next_id(kind);
+  };
+  if (name == "set_local") return action(name, {{"value", value("local")}});
+  if (name == "bind") return around(name, body_of(op, scope), {{"value", value("scoped")}});
   if (name == "handle") {
     const auto id = next_id("exception");
     return around(name, body_of(op, scope), {{"message", id}, {"name", id}});
@@ -223,7 +226,7 @@ std::optional<json::object> Compiler::database_op(const json::object& op, Scope 
   const bool may_be_nested = scope.in_transaction || leaked_;
   if (name == "sql") {
     const auto kind = text_at(op, "kind");
-    const auto text = statement_text(kind, settings_.table);
+    const auto text = statement_text(kind, settings_.table, count_at(op, "way"));
     if (!text || (may_be_nested && (kind == "begin" || kind == "abort"))) return std::nullopt;
     used_.insert(Resource::kPool);
     return pool::sql(next_id(kind), *text);
@@ -240,7 +243,9 @@ std::optional<json::object> Compiler::database_op(const json::object& op, Scope 
   } else if (name == "cursor") {
     // Whether a statement beside an open cursor shares its slot is not laid down.
     scope.no_database = true;
-    compiled = around(name, body_of(op, scope), {{"name", next_id("read")}, {"text", pool::kLongQuery}});
+    const auto kind = op.contains("kind") ? text_at(op, "kind") : "read";
+    const auto text = kind == "read" ? std::string(pool::kLongQuery) : statement_text(kind, {}).value();
+    compiled = around(name, body_of(op, scope), {{"name", next_id(kind)}, {"text", text}});
   } else if (name == "leak_transaction" && may_leak) {
     leaked_ = true;
     compiled = action(name);

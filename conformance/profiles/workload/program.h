@@ -45,6 +45,8 @@ struct Settings {
   bool has_pool;
   // Zero waits for ever.
   Duration acquire_timeout;
+  // That leaves time to open a connection even on a busy machine.
+  bool slow_logins;
   // Whether stages have to keep to one thread.
   bool has_threads;
   // POOL-10 is judged.

@@ -23,10 +23,11 @@ Properties pool_properties() {
   };
   // Most pools break these two, so they are kept from the cases of the other rules.
   const auto with_state = [] {
-    auto made = draw_settings({{{"setting", 60, 2}, {"advisory", 60, 2}, {"temporary", 60, 2}},
-                               {{"inspect", 100, 2}, {"transaction", 100, 4}},
-                               pool_features(60),
-                               request_features()});
+    auto made =
+        draw_settings({{{"setting", 60, 2}, {"advisory", 60, 2}, {"temporary", 60, 2}, {"botch", 40, 2}},
+                       {{"inspect", 100, 2}, {"transaction", 100, 4}},
+                       pool_features(60),
+                       request_features()});
     made["inspects_sessions"] = true;
     return made;
   };
@@ -41,8 +42,8 @@ Properties pool_properties() {
   std::ranges::find(departures, "depart", &CommandKind::name)->weight *= 4;
   return {property_of("pool-workload", rules, 300, settings),
           property_of("pool-crowds", rules, 6, settings, crowd_command_kinds()),
-          property_of("session-workload", {"POOL-9"}, 50, with_state),
-          property_of("departure-workload", {"POOL-10"}, 50, with_departures, departures)};
+          property_of("session-workload", {"POOL-9"}, 70, with_state),
+          property_of("departure-workload", {"POOL-10"}, 70, with_departures, departures)};
 }
 
 Properties stream_properties() {

@@ -197,6 +197,8 @@ Replay::Allowed Replay::wait(const Call& call) {
 
 // A step may end at its send, by returning or throwing.
 Replay::Allowed Replay::send(const Call& call) {
+  state_.sent_again = state_.send != nullptr || state_.stream;
+  if (state_.sent_again) return {Allowed::kEither};
   state_.send = &call.action;
   state_.stages.back().sent = true;
   if (call.action.contains("pad") && !stimuli_.opened.contains(kReadGate) && !stimuli_.departed) {

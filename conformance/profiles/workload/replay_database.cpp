@@ -12,10 +12,14 @@ namespace {
 
 using Fate = Writes::Fate;
 
-bool always_fails(std::string_view kind) { return kind == "fail" || kind == "abort" || kind == "disconnect"; }
-bool leaves_state(std::string_view kind) {
-  return kind == "setting" || kind == "advisory" || kind == "temporary";
+bool always_fails(std::string_view kind) {
+  return kind == "fail" || kind == "abort" || kind == "disconnect" || kind == "botch";
 }
+bool leaves_state(std::string_view kind) {
+  return kind == "setting" || kind == "advisory" || kind == "temporary" || kind == "botch";
+}
+
+std::string_view kind_of(std::string_view name) { return name.substr(0, name.find_first_of("0123456789")); }
 
 void suspect(Blame& blame, std::string_view rule) {
   if (std::ranges::count(blame.suspects, rule) == 0) blame.suspects.push_back(rule);
@@ -63,7 +67,7 @@ bool Replay::is_shaken() const {
 
 Replay::Allowed Replay::statement(const Call& call) {
   const auto name = text_at(call.action, "name");
-  const auto kind = name.substr(0, name.find_first_of("0123456789"));
+  const auto kind = kind_of(name);
   const auto* value = find("value", name);
   if (kind == "disconnect" || kind == "begin" || kind == "abort") state_.met.insert("POOL-8");
   if (value == nullptr && call.fact == Fact::kThrew && kind == "write") ++state_.unknown_rows;
@@ -194,7 +198,11 @@ Replay::Allowed Replay::end_transaction(const Call& call, bool commit) {
 Replay::Allowed Replay::cursor(const Call& call) {
   const Blame blame{{"POOL-3"}};
   const auto* value = find("value", text_at(call.action, "name"));
+  // Until its first row, it is a statement like any other.
+  const auto kind = kind_of(text_at(call.action, "name"));
+  if (value == nullptr && kind != "read") return statement(call);
   if (value == nullptr) return transaction_ ? on_own_connection(call, blame) : wait_for_connection(call);
+  left_state_ = left_state_ || leaves_state(kind);
   used_database_ = true;
   state_.met.insert("POOL-3");
   const auto* leave = inner_event(call, "leave");
@@ -203,6 +211,8 @@ Replay::Allowed Replay::cursor(const Call& call) {
                              stimuli_.departed ? stimuli_.departed->position : kNever);
     state_.holds.push_back({Resource::kPool, value->index, to, leave == nullptr});
   }
+  // A cursor may give its slot back with its last row, which for the other kinds is the first.
+  if (!transaction_ && kind != "read") state_.holds.back().to = value->index - 1;
   auto& hold = transaction_ ? state_.holds[transaction_->hold] : state_.holds.back();
   note_backend(call, hold, *value);
   const bool killed = stimuli_.killed.contains(hold.backend);

@@ -118,6 +118,7 @@ struct RequestState {
   int unknown_rows = 0;
   std::optional<StreamState> stream;
   const json::object* send = nullptr;
+  bool sent_again = false;
   // The rules whose special circumstances it has met.
   std::set<std::string_view> met;
 };

@@ -16,8 +16,10 @@ namespace eleventh::conformance::workload {
 //   begin       begins a transaction     abort       begins one, and fails in it
 //   disconnect  ends its own backend     poison      succeeds, and makes the commit fail
 //   setting, advisory, temporary         leave a setting, a lock or a table on their connection
+//   botch       leaves a lock, and fails
 //   inspect     counts those
-std::optional<std::string> statement_text(std::string_view kind, std::string_view table);
+// `way`, from 1, chooses the class of the error of `fail`.
+std::optional<std::string> statement_text(std::string_view kind, std::string_view table, int way = 1);
 
 // What a statement has said of itself. What its kind does not report is empty.
 struct Reply {

@@ -338,7 +338,7 @@ Moment Workload::now() const {
   return {std::max<Position>(deployment_->events().size(), 1) - 1, Clock::now()};
 }
 
-void run(const Case& input, Trial& trial) {
+void run(const Case& input, Trial& trial) try {
   Workload workload(input, trial, trial.environment().subject());
   for (const auto& command : list_at(input, "commands")) workload.play(command.as_object());
   // What a request keeps too long shows only while it is there.
@@ -348,6 +348,11 @@ void run(const Case& input, Trial& trial) {
   });
   workload.audit();
   workload.judge_record();
+} catch (const TimeoutTooShort&) {
+  trial.note("the same again, with a longer acquire timeout");
+  auto patient = input;
+  patient["slow_logins"] = true;
+  run(patient, trial);
 }
 
 }  // namespace eleventh::conformance::workload

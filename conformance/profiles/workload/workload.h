@@ -40,6 +40,9 @@ struct User {
 };
 using Users = std::vector<User*>;
 
+// New users keep timing out. A slot may be lost, or else the pool's timeout covers a login that takes longer.
+struct TimeoutTooShort : std::exception {};
+
 class Workload {
  public:
   // `app` has further settings and items.
