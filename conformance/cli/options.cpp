@@ -78,7 +78,7 @@ std::optional<Options> parse_options(int argc, char** argv) {
   Options options;
   options.seed = std::random_device()() % 1'000'000;
   CLI::App app(
-      "Judges an implementation of the virtual-thread execution model, through its adapter.\n"
+      "Judges a web framework or a pool, in any language, through its adapter.\n"
       "The adapter's command follows the options: eleventh-conformance [OPTIONS] -- COMMAND...",
       "eleventh-conformance");
   declare(app, options);

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -242,6 +243,12 @@ func Serve[C any](hello Hello, newFramework func(*App[C]) Framework[C]) {
 }
 
 func (c *control[C]) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			debug.PrintStack()
+			giveUp(fmt.Sprint(fault))
+		}
+	}()
 	var received message
 	must(json.NewDecoder(r.Body).Decode(&received))
 	_ = json.NewEncoder(w).Encode(c.answer(strings.TrimPrefix(r.URL.Path, "/_suite/"), received))
