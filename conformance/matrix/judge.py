@@ -18,9 +18,13 @@ class Report:
 
     @staticmethod
     def read(file: Path) -> "Report":
+        """Refuses that of a run which ended early."""
         if not file.exists():
             raise Failure(f"there is no {file}; judge {file.stem} too")
-        return Report(file, json.loads(file.read_text()))
+        content = json.loads(file.read_text())
+        if "abort" in content:
+            raise Failure(f"{content['abort']['reason']}; see {file.with_suffix('.txt')}")
+        return Report(file, content)
 
     @property
     def name(self) -> str:
@@ -41,6 +45,4 @@ def judge(tools: Toolchains, suite: list[str], folder: Path, adapter: list[str],
     with file.with_suffix(".txt").open("w") as text:
         subprocess.run([*suite, "--json", file, "--", *adapter], cwd=folder, env=tools.environment,
                        stdout=text, stderr=text)
-    if not file.exists() or "abort" in (report := Report.read(file)).content:
-        raise Failure(f"the run on {file.stem} ended early; see {text.name}")
-    return report
+    return Report.read(file)

@@ -26,7 +26,8 @@ def parse_arguments() -> argparse.Namespace:
                         help=f"judge these, and keep the last reports of the rest: {', '.join(NAMES)}")
     parser.add_argument("--seed", type=int, default=1, help="default: %(default)s")
     parser.add_argument("--cases", type=int, default=1000, help="apps for core; default: %(default)s")
-    parser.add_argument("--jobs", type=int, default=3, help="subjects judged at once; default: %(default)s")
+    parser.add_argument("--time-scale", default="1", help="as the suite's, for a slow or busy machine")
+    parser.add_argument("--jobs", type=int, default=2, help="subjects judged at once; default: %(default)s")
     return parser.parse_args()
 
 
@@ -45,7 +46,7 @@ class Matrix:
         folder, adapter = (subject.build(self.tools, self.suite) if subject else
                            (self.tools.folder, [str(self.programs / "eleventh-reference"), "adapter"]))
         suite = [str(self.suite), "--rule", PROFILES, "--seed", str(self.arguments.seed),
-                 "--cases", str(self.arguments.cases)]
+                 "--cases", str(self.arguments.cases), "--time-scale", self.arguments.time_scale]
         report = judge(self.tools, suite, folder, adapter, self.report_file(name))
         progress(f"{name}: {len(report.with_verdict(*DIFFERING))} rules differ, "
                  f"{len(report.with_verdict('inconclusive'))} unclear, {report.content['seconds']:.0f} s")
@@ -53,7 +54,10 @@ class Matrix:
     def judge_all(self) -> None:
         self.tools.install()
         with ThreadPoolExecutor(self.arguments.jobs) as pool:
-            list(pool.map(self.judge, self.arguments.only))
+            runs = {name: pool.submit(self.judge, name) for name in self.arguments.only}
+        if failed := {name: run.exception() for name, run in runs.items() if run.exception()}:
+            causes = "".join(f"\n{name}: {cause}" for name, cause in failed.items())
+            raise Failure(f"try these again with --only {' '.join(failed)}{causes}")
         for name in "reference", *(starter.key for starter in STARTERS):
             report = Report.read(self.report_file(name))
             if rules := report.with_verdict(*DIFFERING, "inconclusive"):

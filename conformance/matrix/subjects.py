@@ -41,6 +41,7 @@ class Subject:
         if self.language == "go":
             tools.run("go", "build", "-o", "adapter", ".", folder=folder)
         elif self.language == "java":
+            (folder / "work").mkdir()
             tools.run("javac", "-d", "classes", *folder.rglob("*.java"), folder=folder)
         command = {"python": ["python", self.main], "javascript": ["node", self.main], "go": ["./adapter"],
                    "java": ["java", "-XX:TieredStopAtLevel=1", "-Djava.io.tmpdir=work", Path(self.main).stem]
