@@ -70,6 +70,7 @@ bool rule_needs(std::string_view rule, std::string_view feature) {
                                      Need{"FIN-5", "after"},
                                      Need{"SSE-3", "stream.max_events"},
                                      Need{"SSE-3", "stream.max_ms"},
+                                     Need{"STOP-5", "read_stopping"},
                                      Need{"TX-3", "transaction.nested"}};
   return std::ranges::count(kNeeds, Need{rule, feature}) > 0;
 }

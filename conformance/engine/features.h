@@ -2,7 +2,7 @@
 
 // Single features that an adapter may declare absent. Each is the `kind` of an item or the `do` of an action;
 // or ACTION.FIELD, for the action with that field; or ACTION.nested, for one inside another of its kind; or
-// route.METHOD.
+// route.METHOD. `server_as_part` is in no app: only the shutdown's timeline asks for it.
 
 #include <string_view>
 

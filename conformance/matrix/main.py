@@ -13,7 +13,7 @@ from judge import DIFFERING, Report, judge
 from subjects import ROOT, STARTERS, SUBJECTS, Subject
 from toolchains import Failure, Toolchains, progress
 
-NAMES = ["reference", *(subject.key for subject in STARTERS + SUBJECTS)]
+NAMES = [*(subject.key for subject in SUBJECTS + STARTERS), "reference"]
 PROFILES = "core,pool,sse,shutdown"
 
 
@@ -25,9 +25,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--only", nargs="*", choices=NAMES, default=NAMES, metavar="NAME",
                         help=f"judge these, and keep the last reports of the rest: {', '.join(NAMES)}")
     parser.add_argument("--seed", type=int, default=1, help="default: %(default)s")
-    parser.add_argument("--cases", type=int, default=1000, help="apps for core; default: %(default)s")
+    parser.add_argument("--cases", type=int, default=300, help="for each property; default: %(default)s")
     parser.add_argument("--time-scale", default="1", help="as the suite's, for a slow or busy machine")
-    parser.add_argument("--jobs", type=int, default=2, help="subjects judged at once; default: %(default)s")
+    parser.add_argument("--jobs", type=int, default=4, help="subjects at once; default: %(default)s")
     return parser.parse_args()
 
 
@@ -45,7 +45,7 @@ class Matrix:
         subject = next((each for each in STARTERS + SUBJECTS if each.key == name), None)
         folder, adapter = (subject.build(self.tools, self.suite) if subject else
                            (self.tools.folder, [str(self.programs / "eleventh-reference"), "adapter"]))
-        suite = [str(self.suite), "--rule", PROFILES, "--seed", str(self.arguments.seed),
+        suite = [str(self.suite), "--rule", PROFILES, "--jobs", "2", "--seed", str(self.arguments.seed),
                  "--cases", str(self.arguments.cases), "--time-scale", self.arguments.time_scale]
         report = judge(self.tools, suite, folder, adapter, self.report_file(name))
         progress(f"{name}: {len(report.with_verdict(*DIFFERING))} rules differ, "

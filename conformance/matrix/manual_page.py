@@ -20,8 +20,8 @@ LEGEND = (
 
 def method(cases: int, versions: str) -> list[str]:
     return [
-        f"`./run matrix` made this, with {cases:,} generated apps for `core` and the default counts for the "
-        "rest. Where a framework offers several ways to write a hook, the result holds for the one named "
+        f"`./run matrix` made this, with up to {cases:,} generated cases of each kind. "
+        "Where a framework offers several ways to write a hook, the result holds for the one named "
         "above. `sse` and `shutdown` are judged where it has an API of its own for them. "
         "Flask and Django are served by Python's `wsgiref`, with a thread for each request. Each pool "
         "has its default settings, apart from its size and timeout, and is judged on PostgreSQL inside the "

@@ -40,20 +40,20 @@ func (e *ToyExchange) Send(status int, body string) {
 }
 
 type toyRoute struct {
-	block   *ToyBlock
-	methods []string
-	work    ToyHook
+	block  *ToyBlock
+	method string
+	work   ToyHook
 }
 
 type ToyBlock struct {
 	parent *ToyBlock
 	prefix string
-	routes map[string]toyRoute
+	routes map[string][]toyRoute
 	hooks  map[string][]ToyHook
 }
 
 func NewToy() *ToyBlock {
-	return &ToyBlock{routes: map[string]toyRoute{}, hooks: map[string][]ToyHook{}}
+	return &ToyBlock{routes: map[string][]toyRoute{}, hooks: map[string][]ToyHook{}}
 }
 
 func (b *ToyBlock) Block(path string) *ToyBlock {
@@ -61,7 +61,9 @@ func (b *ToyBlock) Block(path string) *ToyBlock {
 }
 
 func (b *ToyBlock) Route(path string, methods []string, work ToyHook) {
-	b.routes[b.prefix+path] = toyRoute{b, methods, work}
+	for _, method := range methods {
+		b.routes[b.prefix+path] = append(b.routes[b.prefix+path], toyRoute{b, method, work})
+	}
 }
 
 func (b *ToyBlock) Hook(kind string, hook ToyHook) { b.hooks[kind] = append(b.hooks[kind], hook) }
@@ -82,14 +84,14 @@ func (b *ToyBlock) outward(kind string) (hooks []ToyHook) {
 
 // match returns the block whose hooks cover the request, and the stages that follow on_request.
 func (b *ToyBlock) match(w http.ResponseWriter, r *http.Request) (*ToyBlock, []ToyHook) {
-	route, miss := b.routes[r.URL.Path], ToyError{Status: 404}
-	w.Header().Set("Allow", strings.Join(route.methods, ", "))
-	for _, method := range route.methods {
-		if method == r.Method {
+	miss, allowed := ToyError{Status: 404}, []string{}
+	for _, route := range b.routes[r.URL.Path] {
+		if route.method == r.Method {
 			return route.block, append(route.block.inward("before"), route.work)
 		}
-		miss.Status = 405
+		miss.Status, allowed = 405, append(allowed, route.method)
 	}
+	w.Header().Set("Allow", strings.Join(allowed, ", "))
 	return b, []ToyHook{func(*ToyExchange) error { return miss }}
 }
 

@@ -47,19 +47,19 @@ final class Toy {
     }
   }
 
-  private record Route(Block block, List<String> methods, Hook work) {}
+  private record Route(Block block, Hook work) {}
 
   static final class Block {
     private final Block parent;
     private final String prefix;
-    private final Map<String, Route> routes;
+    private final Map<String, Map<String, Route>> routes;
     private final Map<String, List<Hook>> hooks = new HashMap<>();
 
     Block() {
       this(null, "", new HashMap<>());
     }
 
-    private Block(Block parent, String prefix, Map<String, Route> routes) {
+    private Block(Block parent, String prefix, Map<String, Map<String, Route>> routes) {
       this.parent = parent;
       this.prefix = prefix;
       this.routes = routes;
@@ -70,7 +70,8 @@ final class Toy {
     }
 
     void route(String path, List<String> methods, Hook work) {
-      routes.put(prefix + path, new Route(this, methods, work));
+      var atPath = routes.computeIfAbsent(prefix + path, none -> new HashMap<>());
+      for (String method : methods) atPath.put(method, new Route(this, work));
     }
 
     void hook(String kind, Hook hook) {
@@ -78,15 +79,16 @@ final class Toy {
     }
 
     void dispatch(Exchange exchange) {
-      Route route = routes.get(exchange.http.getRequestURI().getRawPath());
-      boolean hit = route != null && route.methods.contains(exchange.http.getRequestMethod());
+      var methods = routes.getOrDefault(exchange.http.getRequestURI().getRawPath(), Map.of());
+      Route route = methods.get(exchange.http.getRequestMethod());
+      boolean hit = route != null;
       Block block = hit ? route.block : this;
-      if (route != null) exchange.http.getResponseHeaders().set("Allow", String.join(", ", route.methods));
+      exchange.http.getResponseHeaders().set("Allow", String.join(", ", methods.keySet()));
       int status = 200;
       try {
         List<Hook> stages = inward("on_request");
         if (hit) stages.addAll(block.inward("before"));
-        stages.add(hit ? route.work : miss -> { throw new HttpError(route == null ? 404 : 405, ""); });
+        stages.add(hit ? route.work : miss -> { throw new HttpError(methods.isEmpty() ? 404 : 405, ""); });
         for (Hook stage : stages) if (!exchange.sent) stage.accept(exchange);
       } catch (Exception error) {
         status = error instanceof HttpError http ? http.status : 500;

@@ -39,7 +39,8 @@ export class Block {
   }
 
   route(path, methods, work) {
-    this.routes.set(this.prefix + path, { block: this, methods, work });
+    const routes = Object.fromEntries(methods.map((method) => [method, { block: this, work }]));
+    this.routes.set(this.prefix + path, { ...this.routes.get(this.prefix + path), ...routes });
   }
 
   hook(kind, hook) {
@@ -48,14 +49,14 @@ export class Block {
 
   async dispatch(request, response) {
     const exchange = new Exchange(request, response);
-    const route = this.routes.get(request.url.split('?')[0]);
-    const hit = route?.methods.includes(request.method);
-    const { chain } = hit ? route.block : this;
+    const methods = this.routes.get(request.url.split('?')[0]);
+    const route = methods?.[request.method];
+    const { chain } = route?.block ?? this;
     const outward = (kind) => [...chain].reverse().flatMap((block) => block.hooks[kind]);
     const attempt = async (hook) => { try { await hook(exchange); } catch { /* The next has its turn. */ } };
-    const miss = () => { throw new HttpError(route ? 405 : 404); };
-    const stages = hit ? [...chain.flatMap((block) => block.hooks.before), route.work] : [miss];
-    response.setHeader('Allow', route?.methods.join(', ') ?? '');
+    const miss = () => { throw new HttpError(methods ? 405 : 404); };
+    const stages = route ? [...chain.flatMap((block) => block.hooks.before), route.work] : [miss];
+    response.setHeader('Allow', Object.keys(methods ?? {}).join(', '));
     let status = 200;
     try {
       for (const stage of [...this.hooks.on_request, ...stages]) if (!exchange.sent) await stage(exchange);

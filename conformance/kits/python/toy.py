@@ -39,14 +39,14 @@ class Block:
     def __init__(self, parent: "Block | None" = None, prefix: str = "") -> None:
         self.chain: list[Block] = [*(parent.chain if parent else []), self]
         self.prefix: str = (parent.prefix if parent else "") + prefix
-        self.routes: dict[str, tuple[Block, list[str], Hook]] = parent.routes if parent else {}
+        self.routes: dict[str, dict[str, tuple[Block, Hook]]] = parent.routes if parent else {}
         self.hooks: dict[str, list[Hook]] = defaultdict(list)
 
     def block(self, prefix: str) -> "Block":
         return Block(self, prefix)
 
     def route(self, path: str, methods: list[str], work: Hook) -> None:
-        self.routes[self.prefix + path] = (self, methods, work)
+        self.routes.setdefault(self.prefix + path, {}).update(dict.fromkeys(methods, (self, work)))
 
     def hook(self, kind: str, hook: Hook) -> None:
         self.hooks[kind].append(hook)
@@ -61,13 +61,13 @@ class Block:
         def miss(exchange: Exchange) -> None:
             raise HttpError(405 if methods else 404)
 
-        block, methods, work = self.routes.get(exchange.http.path.partition("?")[0], (self, [], miss))
+        methods = self.routes.get(exchange.http.path.partition("?")[0], {})
         exchange.allow = ", ".join(methods)
         hit = exchange.http.command in methods
-        block = block if hit else self
+        block, work = methods.get(exchange.http.command, (self, miss))
         status = 200
         try:
-            for stage in self.hooks["on_request"] + ([*block.inward("before"), work] if hit else [miss]):
+            for stage in self.hooks["on_request"] + (block.inward("before") if hit else []) + [work]:
                 if not exchange.sent:
                     stage(exchange)
         except Exception as error:

@@ -18,13 +18,15 @@ Timeline::Timeline(const Case& input, Trial& trial)
     : input_(input),
       trial_(trial),
       overruns_(flag_at(input, "overruns")),
-      grace_(flag_at(input, "grace") ? at_least(trial, 200) : Duration::zero()),
+      parts_come_first_(!trial.lacks("server_as_part")),
+      grace_(flag_at(input, "grace") && !trial.lacks("read_stopping") ? at_least(trial, 200)
+                                                                      : Duration::zero()),
       drain_(overruns_ ? at_least(trial, 200) : ample_drain(trial)),
       parts_(list_at(input, "parts")),
       subject_(trial.environment().launch_alone()),
       workload_(input, trial, subject_, app()),
       deployment_(workload_.deployment()),
-      parts_left_(parts_.size()) {}
+      parts_left_(parts_come_first_ ? parts_.size() : 0) {}
 
 json::object Timeline::app() const {
   Objects parts;
@@ -32,7 +34,7 @@ json::object Timeline::app() const {
     const auto& part = each.as_object();
     const auto id = part_id(parts.size() + 1);
     Objects actions;
-    if (flag_at(part, "waits") && !overruns_) actions.push_back(wait_at(id));
+    if (flag_at(part, "waits") && !overruns_ && parts_come_first_) actions.push_back(wait_at(id));
     if (flag_at(part, "fails")) actions.push_back(throw_error());
     if (flag_at(part, "fails") && flag_at(part, "status") && !trial_.lacks("throw.status"))
       actions.back()["status"] = 503;

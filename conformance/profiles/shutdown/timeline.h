@@ -47,6 +47,8 @@ class Timeline {
   const Case& input_;
   Trial& trial_;
   const bool overruns_;
+  // Otherwise the server is no part, and they may stop on either side of its drain.
+  const bool parts_come_first_;
   const Duration grace_;
   const Duration drain_;
   const json::array& parts_;

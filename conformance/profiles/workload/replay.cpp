@@ -60,6 +60,8 @@ void Replay::play_stages(const StageSteps& steps) {
     // Open: an error hook may hear of a finalizer's exception. Programs are not made to run in that order.
     Trial::assume(stage != Stage::kError || strand.stage < Stage::kError);
     first_ = first_ != nullptr ? first_ : event;
+    const auto* previous_leave = state_.stages.empty() ? nullptr : state_.stages.back().leave;
+    overlapped_ = overlapped_ || (previous_leave != nullptr && previous_leave->index > event->index);
     state_.stages.push_back({stage, event, find("leave", event->name)});
     if (!between_stages || find("enter", event->name) != event) continue;
     strand.stage = stage;
@@ -134,7 +136,7 @@ void Replay::check_surroundings(const Event& event, const Strand& strand) {
   if (event.context != stimuli_.id && !(may_lack && event.context.empty()))
     accuse(blame({"CTX-1", "CTX-2"}),
            fmt::format("{} has the context {}", event.name, excerpt(event.context)));
-  if (event.state != (remembered_ ? stimuli_.id : "") && !(may_lack && event.state.empty()))
+  if (!overlapped_ && event.state != (remembered_ ? stimuli_.id : "") && !(may_lack && event.state.empty()))
     accuse(blame({"CTX-2", "CTX-1"}), fmt::format("{} finds the state {}", event.name, excerpt(event.state)));
 }
 

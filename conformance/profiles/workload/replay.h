@@ -130,6 +130,7 @@ class Replay {
   RequestState state_;
   const Event* first_ = nullptr;
   bool remembered_ = false;
+  bool overlapped_ = false;  // Stages ran side by side, so what each finds remembered is not known.
   bool in_stream_ = false;
   bool used_database_ = false;
   bool left_state_ = false;

@@ -46,7 +46,7 @@ Replay::Allowed Replay::emit(const Call& call) {
     state_.ticking = true;
     return {Allowed::kUnfinished};
   }
-  return {limited ? Allowed::kEither : Allowed::kReturn, {{"SSE-2"}}};
+  return {limited ? Allowed::kEither : Allowed::kReturn, {{stimuli_.departed ? "SSE-4" : "SSE-2"}}};
 }
 
 }  // namespace eleventh::conformance::workload
