@@ -109,7 +109,7 @@ void run_bounded(const Case& input, Trial& trial) {
   }
   if (flag_at(input, "called_first")) {
     subject.call("stop");
-    Trial::assume(deployment.await("", "enter", "part") != nullptr);
+    Trial::assume(deployment.await("", "enter") != nullptr);
     trial.note("stop is called");
   }
   subject.signal(SIGTERM);

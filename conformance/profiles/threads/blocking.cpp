@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 #include <set>
 #include <utility>
 
@@ -92,42 +91,80 @@ json::object app_with_a_gate_in_every_stage(const Case& input, Trial& trial) {
       app_of({first, gated("before"), gated("error"), gated("after"), gated("on_complete"), item}));
 }
 
-// Wherever some users are blocked, the others get there too.
-void run_lockstep(const Case& input, Trial& trial) {
-  Deployment deployment(trial, app_with_a_gate_in_every_stage(input, trial));
-  // For each user, the gate that it has passed last.
-  std::map<std::string, const Event*> users;
-  const auto stop_of = [&](const std::string& user) -> const Event* {
-    const auto& events = deployment.events_of(user);
-    const bool stands = !events.empty() && events.back() != users.at(user) &&
-                        (events.back()->kind == "waiting" || events.back()->kind == "end");
-    return stands ? events.back() : nullptr;
-  };
-  const auto require_all_stand = [&] {
-    const auto moves = [&](const auto& user) { return stop_of(user.first) == nullptr; };
-    if (deployment.await([&] { return std::ranges::none_of(users, moves); })) return;
-    const auto blocked = std::ranges::find_if(
-        users, [&](const auto& user) { return !moves(user) && stop_of(user.first)->kind == "waiting"; });
-    Trial::assume(blocked != users.end());
-    trial.require(false, {{"THREAD-1"}, {}, "held up"},
-                  fmt::format("while {} waits in {}, the others get as far", blocked->first,
-                              stop_of(blocked->first)->name),
-                  std::ranges::find_if(users, moves)->first + " does not");
-  };
-  for (int nth = 1; nth <= count_at(input, "users", 300); ++nth) {
-    const auto& user = users.emplace(fmt::format("u{}", nth), nullptr).first->first;
-    deployment.send(user, text_at(input, "method"), flag_at(input, "misses") ? "/none" : "/work", "");
-    if (nth % kWithinAnyBacklog == 0) require_all_stand();
-  }
-  for (require_all_stand(); !users.empty(); require_all_stand()) {
-    std::erase_if(users, [&](const auto& user) { return stop_of(user.first)->kind == "end"; });
-    for (auto& [user, passed] : users) {
-      passed = stop_of(user);
-      if (flag_at(input, "leaves") && passed->name == "route") deployment.forget(user);
-      deployment.open(user, passed->name);
+// Users who go through their gates together. Wherever some are blocked, the others get there too.
+class Lockstep {
+ public:
+  Lockstep(const Case& input, Trial& trial)
+      : input_(input), trial_(trial), deployment_(trial, app_with_a_gate_in_every_stage(input, trial)) {}
+
+  void run() {
+    for (int nth = 1; nth <= count_at(input_, "users", 300); ++nth) {
+      const auto& user = users_.emplace_back(User{fmt::format("u{}", nth)});
+      deployment_.send(user.id, text_at(input_, "method"), flag_at(input_, "misses") ? "/none" : "/work", "");
+      if (nth % kWithinAnyBacklog == 0) require_all_stand();
     }
+    do require_all_stand();
+    while (open_gates());
   }
-}
+
+ private:
+  struct User {
+    std::string id;
+    // Of its events, those up to the last gate that it has passed.
+    std::size_t passed = 0;
+  };
+
+  const Event* gate_of(const User& user) const {
+    const auto& events = deployment_.events_of(user.id);
+    const auto found = std::ranges::find(events.begin() + static_cast<std::ptrdiff_t>(user.passed),
+                                         events.end(), "waiting", &Event::kind);
+    return found != events.end() ? *found : nullptr;
+  }
+
+  bool stands(const User& user) const {
+    return gate_of(user) != nullptr || deployment_.find(user.id, "end") != nullptr;
+  }
+
+  // False if nobody was at one.
+  bool open_gates() {
+    bool any = false;
+    for (auto& user : users_) {
+      const auto* gate = gate_of(user);
+      if (gate == nullptr) continue;
+      const auto& events = deployment_.events_of(user.id);
+      user.passed = static_cast<std::size_t>(std::ranges::find(events, gate) - events.begin()) + 1;
+      if (flag_at(input_, "leaves") && gate->name == "route") deployment_.forget(user.id);
+      deployment_.open(user.id, gate->name);
+      any = true;
+    }
+    return any;
+  }
+
+  void require_all_stand() {
+    const auto is_there = [this](const User& user) { return stands(user); };
+    if (deployment_.await([&] { return std::ranges::all_of(users_, is_there); })) return;
+    const auto& late = *std::ranges::find_if_not(users_, is_there);
+    const auto blocked =
+        std::ranges::find_if(users_, [this](const User& user) { return gate_of(user) != nullptr; });
+    Trial::assume(blocked != users_.end());
+    const auto expected =
+        fmt::format("while {} waits in {}, the others get as far", blocked->id, gate_of(*blocked)->name);
+    // One that hangs whatever the others do breaks another rule.
+    Trial::assume(deployment_.await([&] {
+      if (stands(late)) return true;
+      open_gates();
+      return false;
+    }));
+    trial_.require(false, {{"THREAD-1"}, {}, "held up"}, expected, late.id + " is held up");
+  }
+
+  const Case& input_;
+  Trial& trial_;
+  Deployment deployment_;
+  std::vector<User> users_;
+};
+
+void run_lockstep(const Case& input, Trial& trial) { Lockstep(input, trial).run(); }
 
 Case generate_group() {
   Objects tasks;
@@ -202,7 +239,7 @@ Properties blocking_properties() {
   const auto crowd_at_lock = []() { return Case{{"crowd", draw::between(260, 300)}, {"lock", true}}; };
   return {{"crowd", {"THREAD-1"}, 1, crowd, run_crowd},
           {"crowd-at-lock", {"THREAD-2"}, 1, crowd_at_lock, run_crowd},
-          {"blocked-in-every-stage", {"THREAD-1"}, 40, generate_lockstep, run_lockstep},
+          if_possible({"blocked-in-every-stage", {"THREAD-1"}, 40, generate_lockstep, run_lockstep}),
           {"task-group", {"THREAD-4"}, 8, generate_group, run_group}};
 }
 

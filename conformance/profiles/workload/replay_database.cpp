@@ -113,9 +113,10 @@ Replay::Allowed Replay::statement_in_transaction(const Call& call, std::string_v
   // A pool may take the slot of a dead connection back at once.
   if (kind == "disconnect") hold.to = std::min(hold.to, call.strand.now.position);
   if (value == nullptr && call.fact == Fact::kThrew && (always_fails(kind) || leaves_state(kind))) {
-    open.failed = open.failed || always_fails(kind);
+    // One that leaves state may have been refused, and so never have reached the database.
+    open.failed = open.failed || !leaves_state(kind);
     open.shaken = true;
-    open.unsettled = open.unsettled || !always_fails(kind);
+    open.unsettled = open.unsettled || leaves_state(kind);
     suspect(writes.blame, kind == "disconnect" ? "POOL-8" : "TX-2");
     return {Allowed::kEither};
   }
