@@ -13,7 +13,7 @@ from judge import DIFFERING, Report, judge
 from subjects import ROOT, STARTERS, SUBJECTS, Subject
 from toolchains import Failure, Toolchains, progress
 
-NAMES = ["reference", *(subject.key for subject in STARTERS + SUBJECTS)]
+NAMES = [*(subject.key for subject in SUBJECTS + STARTERS), "reference"]
 PROFILES = "core,pool,sse,shutdown"
 
 
@@ -25,8 +25,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--only", nargs="*", choices=NAMES, default=NAMES, metavar="NAME",
                         help=f"judge these, and keep the last reports of the rest: {', '.join(NAMES)}")
     parser.add_argument("--seed", type=int, default=1, help="default: %(default)s")
-    parser.add_argument("--cases", type=int, default=1000, help="apps for core; default: %(default)s")
-    parser.add_argument("--jobs", type=int, default=3, help="subjects judged at once; default: %(default)s")
+    parser.add_argument("--cases", type=int, default=300, help="for each property; default: %(default)s")
+    parser.add_argument("--time-scale", default="1", help="as the suite's, for a slow or busy machine")
+    parser.add_argument("--jobs", type=int, default=4, help="subjects at once; default: %(default)s")
     return parser.parse_args()
 
 
@@ -44,8 +45,8 @@ class Matrix:
         subject = next((each for each in STARTERS + SUBJECTS if each.key == name), None)
         folder, adapter = (subject.build(self.tools, self.suite) if subject else
                            (self.tools.folder, [str(self.programs / "eleventh-reference"), "adapter"]))
-        suite = [str(self.suite), "--rule", PROFILES, "--seed", str(self.arguments.seed),
-                 "--cases", str(self.arguments.cases)]
+        suite = [str(self.suite), "--rule", PROFILES, "--jobs", "2", "--seed", str(self.arguments.seed),
+                 "--cases", str(self.arguments.cases), "--time-scale", self.arguments.time_scale]
         report = judge(self.tools, suite, folder, adapter, self.report_file(name))
         progress(f"{name}: {len(report.with_verdict(*DIFFERING))} rules differ, "
                  f"{len(report.with_verdict('inconclusive'))} unclear, {report.content['seconds']:.0f} s")
@@ -53,7 +54,10 @@ class Matrix:
     def judge_all(self) -> None:
         self.tools.install()
         with ThreadPoolExecutor(self.arguments.jobs) as pool:
-            list(pool.map(self.judge, self.arguments.only))
+            runs = {name: pool.submit(self.judge, name) for name in self.arguments.only}
+        if failed := {name: run.exception() for name, run in runs.items() if run.exception()}:
+            causes = "".join(f"\n{name}: {cause}" for name, cause in failed.items())
+            raise Failure(f"try these again with --only {' '.join(failed)}{causes}")
         for name in "reference", *(starter.key for starter in STARTERS):
             report = Report.read(self.report_file(name))
             if rules := report.with_verdict(*DIFFERING, "inconclusive"):
