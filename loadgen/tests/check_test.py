@@ -24,7 +24,8 @@ def test_it_stops_at_the_first_finding():
 
 def test_a_url_that_fails_is_tried_for_a_leak():
     with faulty() as url:
-        expect(check(url + "/fail", *BRIEFLY), verdict="stall", cap=10, mode="repeat", aftermath="wedged")
+        found = report("check", url + "/fail", *BRIEFLY)
+    expect(found, verdict="stall", cap=10, mode="repeat", aftermath="wedged")
 
 
 def test_a_healthy_service_is_tried_in_every_way_that_fits():

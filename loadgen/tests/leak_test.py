@@ -37,8 +37,10 @@ def test_a_cancelled_long_poll_frees_its_slot():
 
 def test_each_failed_request_loses_a_slot():
     with faulty("--pool-size", 15) as url:
-        expect(stall(url + "/fail-safe", "--mode", "repeat", "--max", 100), verdict="no_limit", exit=0)
-        expect(stall(url + "/fail", "--mode", "repeat", *BRIEFLY), verdict="stall", cap=15, recovers=False)
+        # An error that is late by an eighth of the patience counts as a timeout.
+        options = ("--mode", "repeat", "--patience", "3s")
+        expect(stall(url + "/fail-safe", *options, "--max", 100), verdict="no_limit", exit=0)
+        expect(stall(url + "/fail", *options, *BRIEFLY), verdict="stall", cap=15, recovers=False)
 
 
 def test_each_finished_request_loses_a_slot():
