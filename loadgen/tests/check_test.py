@@ -44,7 +44,8 @@ def test_what_can_wedge_is_left_out_unless_it_is_allowed():
 
 def test_streams_that_take_turns_slow_down():
     with faulty("--pool-size", 3) as url:
-        expect(report("stall", url + "/borrow?ms=200", "--min-cap", 500), verdict="slows", cap=3, exit=1)
+        found = report("stall", url + "/borrow?ms=200", "--min-cap", 500, "--deadline", "170s")
+    expect(found, verdict="slows", cap=3, exit=1)
 
 
 def test_a_deadlock_in_the_default_mode_is_said_to_need_a_restart():
