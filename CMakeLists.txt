@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(eleventh VERSION 0.1.0 LANGUAGES CXX
+project(eleventh VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "A virtual-thread runtime, its conformance suite and a finder of hidden concurrency caps")
 
 option(ELEVENTH_PROGRAMS "Build the programs, not only the library" ${PROJECT_IS_TOP_LEVEL})

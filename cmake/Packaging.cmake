@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/eleventh")
 install(EXPORT eleventh NAMESPACE eleventh:: FILE eleventhTargets.cmake DESTINATION "${package_folder}")
 configure_file(cmake/eleventhConfig.cmake.in eleventhConfig.cmake @ONLY)
-write_basic_package_version_file(eleventhConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(eleventhConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES "${PROJECT_BINARY_DIR}/eleventhConfig.cmake" "${PROJECT_BINARY_DIR}/eleventhConfigVersion.cmake"
         DESTINATION "${package_folder}")
 
