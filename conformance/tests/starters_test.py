@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import unittest
 
 from harness import BIN, InScratchFolder
@@ -39,7 +40,7 @@ class Starters(InScratchFolder):
         self.suite("--init", "python", status=0)
         starter = self.folder / "adapter/starter.py"
         starter.write_text(starter.read_text().replace("def do_remember", "def forgotten"))
-        done = self.suite("--rule", "CTX-2", "--seed", 1, "--", "python3", starter, status=3)
+        done = self.suite("--rule", "CTX-2", "--seed", 1, "--", sys.executable, starter, status=3)
         self.assertIn("write do_remember()", done.stdout)
 
 
