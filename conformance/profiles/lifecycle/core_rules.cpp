@@ -107,8 +107,8 @@ Profile core_profile() {
           "`OPTIONS` on a path that has only other methods: a 405, or an automatic 2xx.",
           ("Whether a target with escapes, dot segments or extra slashes matches a route. A malformed one "
            "may be refused with a 400 before any hook."),
-          "In a close task, there may no longer be a current context, and one that it registers need not "
-          "run."}};
+          ("In a close task, there may no longer be a current context, and one that it registers need not "
+           "run.")}};
   RuleIds judged{"CTX-3"};
   for (const auto& rule : core.rules) {
     if (rule.id != "SENT-3") {

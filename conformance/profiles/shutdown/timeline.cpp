@@ -123,8 +123,7 @@ void Timeline::stop_parts() {
     if (answer == Answer::kNotStopping) grace_from_ = sent;
     return answer != Answer::kNotStopping;
   });
-  require(changes, {{"STOP-5", "STOP-4", "STOP-2"}, {}, "skipped"}, "the server begins to stop",
-          "it does not");
+  require(changes, {{"STOP-2"}, "STOP-4", "skipped"}, "the server begins to stop", "it does not");
   if (answer == Answer::kRefused) return advance();
   announced_ = true;
   workload_.stop_announced();

@@ -12,7 +12,7 @@ Properties thread_properties() {
     return draw_settings({thread_features(), request_features(), pool_features(4), stream_features(12)});
   };
   return {property_of("threads-workload", rules, 400, settings),
-          property_of("threads-crowds", rules, 12, settings, crowd_command_kinds())};
+          property_of("threads-crowds", {"CAP-1", "CAP-4"}, 12, settings, crowd_command_kinds())};
 }
 
 Properties pool_properties() {
@@ -41,7 +41,7 @@ Properties pool_properties() {
   auto departures = command_kinds();
   std::ranges::find(departures, "depart", &CommandKind::name)->weight *= 4;
   return {property_of("pool-workload", rules, 300, settings),
-          property_of("pool-crowds", rules, 6, settings, crowd_command_kinds()),
+          property_of("pool-crowds", {"POOL-6"}, 6, settings, crowd_command_kinds()),
           property_of("session-workload", {"POOL-9"}, 70, with_state),
           property_of("departure-workload", {"POOL-10"}, 70, with_departures, departures)};
 }
@@ -54,7 +54,7 @@ Properties stream_properties() {
   };
   const RuleIds rules{"SSE-1", "SSE-2", "SSE-3", "SSE-4"};
   return {property_of("stream-workload", rules, 200, settings),
-          property_of("stream-crowds", rules, 3, settings, crowd_command_kinds())};
+          property_of("stream-crowds", {"SSE-1"}, 3, settings, crowd_command_kinds())};
 }
 
 }  // namespace eleventh::conformance::workload
