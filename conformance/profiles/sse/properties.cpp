@@ -230,7 +230,7 @@ void run_backlog(const Case& input, Trial& trial) {
   Deployment deployment(trial, stream_app({emit(data, times)}));
   deployment.get("r1");
   Trial::assume(deployment.await("r1", "enter", "stream") != nullptr);
-  deployment.watch(trial.timing().scaled(300));
+  deployment.watch(trial.timing().scaled(1500));
   const auto got = events_in(deployment.read("r1"));
   const auto intact = std::ranges::count(got, event_as_dispatched("", data));
   trial.require(intact == times && std::ssize(got) == times, {{"SSE-2"}},

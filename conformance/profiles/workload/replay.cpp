@@ -163,7 +163,7 @@ Replay::Allowed Replay::perform(const Call& call) {
   if (name == "send") return send(call);
   if (name == "throw") return {Allowed::kThrow, {{"ERR-1"}}};
   if (name == "try") {
-    const auto allowed = play_inner(call, {{"ERR-1"}});
+    auto allowed = play_inner(call, {{"ERR-1"}});
     return allowed.kind == Allowed::kUnfinished ? allowed : Allowed{Allowed::kEither};
   }
   if (name == "read_stopping") {

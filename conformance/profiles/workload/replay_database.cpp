@@ -44,8 +44,8 @@ Replay::Allowed Replay::wait_for_connection(const Call& call) {
   if (gives_up && call.fact == Fact::kUnknown)
     return unfinished({{"POOL-10"}}, "gives up its place, as its client has left");
   const bool timed = settings_.acquire_timeout > Duration::zero();
-  const auto allowed = wait_for_slot(call, Resource::kPool, settings_.acquire_timeout,
-                                     {{"POOL-8"}, timed ? "POOL-6" : "POOL-4", "refused"});
+  auto allowed = wait_for_slot(call, Resource::kPool, settings_.acquire_timeout,
+                               {{"POOL-8"}, timed ? "POOL-6" : "POOL-4", "refused"});
   // Without a current context, a framework may have no pool to offer.
   const bool may_lack_context = strand.is_task || strand.stage == Stage::kClose;
   return call.fact == Fact::kThrew && may_lack_context ? Allowed{Allowed::kEither} : allowed;
@@ -164,7 +164,7 @@ Replay::Allowed Replay::transaction(const Call& call) {
   }
   if (enter == nullptr) return nested ? on_own_connection(call, {{"TX-3"}}) : wait_for_connection(call);
   if (!nested) begin(enter->index);
-  const auto inner = play_inner(call, {nested ? RuleIds{"TX-3"} : RuleIds{}, "TX-1"});
+  auto inner = play_inner(call, {nested ? RuleIds{"TX-3"} : RuleIds{}, "TX-1"});
   if (inner.kind == Allowed::kUnfinished) return inner;
   const bool commits = inner.kind == Allowed::kReturn && flag_at(call.action, "commit");
   auto allowed = inner;

@@ -25,19 +25,19 @@ std::optional<Replay::Allowed> Replay::perform_thread_action(const Call& call) {
                         locals);
   if (name == "bind") {
     const auto outer = std::exchange(strand.scoped, text_at(call.action, "value"));
-    const auto allowed = play_inner(call, locals);
+    auto allowed = play_inner(call, locals);
     strand.scoped = outer;
     return allowed;
   }
   if (name == "handle") {
-    const auto allowed = play_inner(call, {{"THREAD-5"}});
+    auto allowed = play_inner(call, {{"THREAD-5"}});
     if (allowed.kind != Allowed::kReturn) return allowed;
     return expect_value(call, {std::string(text_at(call.action, "message"))}, allowed.blame);
   }
   if (name == "lock") {
     if (strand.has_lock) return play_inner(call, {{"THREAD-2"}});
     strand.has_lock = true;
-    const auto allowed = play_holding(call, Resource::kLock, {}, {{"THREAD-2"}});
+    auto allowed = play_holding(call, Resource::kLock, {}, {{"THREAD-2"}});
     strand.has_lock = false;
     return allowed;
   }
