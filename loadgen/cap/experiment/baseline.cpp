@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <utility>
 #include <vector>
 
 #include "loadgen/base/errors.h"
 #include "loadgen/cap/experiment/procedures.h"
+#include "loadgen/cap/judge/curve.h"
 #include "loadgen/client/trial.h"
 
 namespace eleventh::loadgen::cap {
@@ -26,8 +28,13 @@ constexpr std::size_t kMostEventsInAGlance = 1000;
 constexpr std::size_t kPiecesOfAStream = 3;
 // The first reply of a service is often slow, and any one may be quick by chance. So more are timed.
 constexpr int kWarmUpReplies = 40;
+constexpr int kMostWarmUpReplies = 400;
 constexpr int kRepliesToKnowTheTime = 3;
 constexpr Duration kLongestWarmUp = 1500ms;
+// However busy the machine, one reply in so many finds a core at every step of its way.
+constexpr std::size_t kRepliesForOneToEscape = 10;
+// On a machine with a core to spare, threads wait for less than this share of the time.
+constexpr double kNoticeableCoreWaits = 0.1;
 
 Duration try_side_route(Experiment& experiment, Role role, std::string_view option) {
   const Visit& trial = experiment.crowd().send(role, {.then = kFinish});
@@ -125,13 +132,43 @@ void check_usable(const Plan& plan, const Visit& trial, const Baseline& baseline
   }
 }
 
+// Whether more replies could still lift the mean of quick ones to where they are timed.
+bool may_be_timed(const std::vector<Duration>& times, Duration mean) {
+  if (times.empty() || mean >= kShortestTimedReply) {
+    return false;
+  }
+  // The mean is of the later half. Times seldom scatter by more than their mean, and steady ones by far less.
+  const auto [quickest, slowest] = std::ranges::minmax(times);
+  const double error =
+      to_seconds(std::min(mean, slowest - quickest)) / std::sqrt(static_cast<double>(times.size()) / 2);
+  return mean + from_seconds(kBeyondChance * error) >= kShortestTimedReply;
+}
+
+// On a busy machine the mean of quick replies is mostly waits for a core. Some replies escape those, and
+// Linux counts them.
+bool were_held_up(std::vector<Duration> times, const CpuUse& cpu) {
+  if (times.empty()) {
+    return false;
+  }
+  std::ranges::sort(times);
+  const Duration mean = std::reduce(times.begin(), times.end()) / std::ssize(times);
+  return times[times.size() / kRepliesForOneToEscape] < kShortestTimedReply &&
+         cpu.core_waits > kNoticeableCoreWaits && mean * (1 - cpu.core_waits) < kShortestTimedReply;
+}
+
 void warm_up(Experiment& experiment) {
+  experiment.witness().cpu_use();
   Baseline& baseline = *experiment.record().baseline;
   std::vector<Duration> times;
   const Instant end = experiment.now() + kLongestWarmUp - baseline.took;
-  for (int reply = 0; reply < kWarmUpReplies && (experiment.now() < end || (reply < kRepliesToKnowTheTime &&
-                                                                            baseline.took < kLongestWarmUp));
-       ++reply) {
+  const auto wants_more = [&](int replies) {
+    if (replies < kRepliesToKnowTheTime && baseline.took < kLongestWarmUp) {
+      return true;
+    }
+    return experiment.now() < end &&
+           replies < (may_be_timed(times, baseline.took) ? kMostWarmUpReplies : kWarmUpReplies);
+  };
+  for (int reply = 0; wants_more(reply); ++reply) {
     Visit& visit = experiment.crowd().send(Role::kUser, {.then = kFinish});
     // Until a few have been timed, a reply may take as long as the trial might have.
     const Duration longest = reply < kRepliesToKnowTheTime ? experiment.plan().timeout
@@ -148,12 +185,9 @@ void warm_up(Experiment& experiment) {
         (std::ssize(times) + 1) / 2, std::min<std::ptrdiff_t>(std::ssize(times), kRepliesToKnowTheTime));
     baseline.took = std::accumulate(times.end() - counted, times.end(), Duration{}) / counted;
   }
-  // On a busy machine the mean of quick replies is mostly waits for a core, which a quarter of them escape.
-  std::ranges::sort(times);
-  const bool mostly_held_up = std::ssize(times) >= kWarmUpReplies / 2 &&
-                              times[times.size() / 4] < kShortestTimedReply / 5 &&
-                              baseline.took < 4 * kShortestTimedReply;
-  baseline.shape = baseline.took < kShortestTimedReply || mostly_held_up ? Shape::kQuickReply : Shape::kReply;
+  const bool quick =
+      baseline.took < kShortestTimedReply || were_held_up(times, experiment.witness().cpu_use());
+  baseline.shape = quick ? Shape::kQuickReply : Shape::kReply;
 }
 
 }  // namespace

@@ -42,6 +42,8 @@ void look_at_aftermath(Experiment& experiment) {
   const Record& record = experiment.record();
   const Role role = record.plan.has_probe ? Role::kProbe : Role::kUser;
   const Phase* recovery = record.last(Phase::Kind::kRecovery);
+  const Phase* watch = record.last(Phase::Kind::kWatch);
+  recovery = recovery != nullptr && watch != nullptr && watch->to > recovery->to ? nullptr : recovery;
   const Instant from = experiment.now();
   const bool waited_already = recovery != nullptr && recovery->to - recovery->from >= record.plan.recovery;
   const bool just_served = recovery != nullptr && !waited_already && recovery->to + kLongestStep > from;
@@ -61,7 +63,9 @@ void look_at_aftermath(Experiment& experiment) {
     experiment.crowd().leave_all();
   }
   experiment.pause(std::min(kLongestStep, experiment.time_left() / 2));  // For the server to notice.
-  experiment.witness().look(Moment::kAfter, 0);
+  if (experiment.time_left() > 0s) {
+    experiment.witness().look(Moment::kAfter, 0);
+  }
 }
 
 void run_guarded(Experiment& experiment, void (*procedure)(Experiment&)) {
@@ -100,9 +104,15 @@ Experiment::Experiment(Client& client, Witness& witness, Record& record)
       witness_(&witness),
       record_(&record),
       crowd_(client, record),
-      end_(record.started + record.plan.deadline - reserve_of(record.plan)) {}
+      deadline_(record.started + record.plan.deadline),
+      end_(deadline_ - reserve_of(record.plan)) {}
 
-void Experiment::use_reserve() { end_ = record_->started + plan().deadline; }
+void Experiment::use_extension() {
+  deadline_ = record_->started + plan().deadline + plan().extension;
+  end_ = deadline_ - reserve_of(plan());
+}
+
+void Experiment::use_reserve() { end_ = deadline_; }
 
 bool Experiment::wait(Duration longest, const std::function<bool()>& done, Duration every) {
   const Instant deadline = now() + longest;

@@ -124,12 +124,21 @@ bool judge_block(const Record& record, Verdict& verdict) {
   set_limit(verdict, Pattern::kHeld, admission.peak, std::move(blocked));
   verdict.recovers = readmitted >= admission.peak;
   verdict.milestone = milestone;
+  // The look at the aftermath ends at the greeting, which those who are kept out get too.
+  if (readmitted == 0 && milestone > record.baseline->milestone && verdict.aftermath == Aftermath::kServing) {
+    verdict.aftermath = Aftermath::kWedged;
+  }
   // Requests that have ended hold nothing, so their slots are lost.
   const bool ended = admission.served == 0 || record.baseline->whole_reply();
   if (ended && readmitted == 0 && verdict.completed > 0) {
     verdict.pattern = Pattern::kLeak;
     verdict.failed_size = record.baseline->whole_reply() ? std::optional(admission.waiting) : std::nullopt;
     verdict.cap = verdict.reached = count_admitted(record, milestone, record.started, block->to);
+  }
+  if (!ended && verdict.completed > 0 && admission.normal > record.plan.late(0s)) {
+    verdict.notes.emplace_back(
+        "Streams ended during the count, and a slot serves nobody while it changes hands, so the cap can be "
+        "a few more.");
   }
   find_owner(record, *block, admission, verdict);
   return true;
