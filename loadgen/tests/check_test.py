@@ -1,8 +1,10 @@
 """check, the deadline, and what the report says when evidence is lacking or the service does not survive."""
 
+import itertools
 import os
 import sys
 import threading
+import time
 
 from harness import BRIEFLY, OK, ROOT, expect, faulty, main, report, scripted, stall, started
 
@@ -22,7 +24,8 @@ def test_it_stops_at_the_first_finding():
 
 def test_a_url_that_fails_is_tried_for_a_leak():
     with faulty() as url:
-        expect(check(url + "/fail", *BRIEFLY), verdict="stall", cap=10, mode="repeat", aftermath="wedged")
+        found = report("check", url + "/fail", *BRIEFLY)
+    expect(found, verdict="stall", cap=10, mode="repeat", aftermath="wedged")
 
 
 def test_a_healthy_service_is_tried_in_every_way_that_fits():
@@ -41,7 +44,8 @@ def test_what_can_wedge_is_left_out_unless_it_is_allowed():
 
 def test_streams_that_take_turns_slow_down():
     with faulty("--pool-size", 3) as url:
-        expect(report("stall", url + "/borrow?ms=200", "--min-cap", 500), verdict="slows", cap=3, exit=1)
+        found = report("stall", url + "/borrow?ms=200", "--min-cap", 500, "--deadline", "170s")
+    expect(found, verdict="slows", cap=3, exit=1)
 
 
 def test_a_deadlock_in_the_default_mode_is_said_to_need_a_restart():
@@ -49,6 +53,22 @@ def test_a_deadlock_in_the_default_mode_is_said_to_need_a_restart():
         found = stall(url + "/nested?ms=200", *BRIEFLY)
     expect(found, verdict="stall", cap=3, recovers=False, aftermath="wedged")
     assert "deadlock" in found["cause"]
+
+
+def test_a_service_that_only_greets_afterwards_is_wedged():
+    slots = threading.Semaphore(2)
+
+    def answer(request, peer):
+        if b"/events" not in request:
+            return peer.sendall(OK)
+        peer.sendall(STREAM)
+        slots.acquire()
+        for number in itertools.count():
+            peer.sendall(b"data: %d\n\n" % number)
+            time.sleep(0.1)
+
+    with scripted(answer) as url:
+        expect(stall(url + "/events", *BRIEFLY), verdict="stall", cap=2, recovers=False, aftermath="wedged")
 
 
 def test_the_deadline_gives_no_pass():

@@ -11,8 +11,9 @@
 namespace eleventh::conformance::threads {
 namespace {
 
+constexpr int kWithinAnyBacklog = 4;
+
 void require_room_beside(Deployment& deployment, Trial& trial, int crowd, bool lock, const Blame& blame) {
-  constexpr int kWithinAnyBacklog = 4;
   int sent = 0;
   const auto blocked = [&] {
     return lock ? deployment.count("enter", "blocked") : deployment.count("waiting");
@@ -53,6 +54,117 @@ void run_crowd(const Case& input, Trial& trial) {
   trial.exercised(lock ? "THREAD-2" : "THREAD-1");
   if (!apart) subject.call("app", app_of({}));  // Lets the crowd go.
 }
+
+Case generate_lockstep() {
+  Case made{{"users", draw::percent(12) ? draw::between(70, 140) : draw::between(2, 6)},
+            {"method", draw::pick({"GET", "GET", "POST", "OPTIONS"})}};
+  for (const auto& [flag, chance] : {std::pair("throws", 45),
+                                     {"sends", 25},
+                                     {"streams", 20},
+                                     {"cancels", 30},
+                                     {"misses", 15},
+                                     {"leaves", 20}})
+    made[flag] = draw::percent(chance);
+  return made;
+}
+
+json::object app_with_a_gate_in_every_stage(const Case& input, Trial& trial) {
+  const auto gated = [](std::string_view kind) { return hook(kind, kind, {wait_at(kind)}); };
+  Objects work{wait_at("route")};
+  if (flag_at(input, "streams") && trial.declares("sse")) {
+    work.push_back(around("stream", step("stream", {wait_at("stream")})));
+  } else if (flag_at(input, "sends")) {
+    work.push_back(action("send", {{"status", 200}, {"body", "sent"}}));
+  }
+  if (flag_at(input, "throws")) work.push_back(throw_error());
+  auto item = route("work", std::move(work));
+  item["methods"] = {"GET", "POST", "OPTIONS"};
+  if (trial.declares("executors")) {
+    auto executor = step("executor", {wait_at("executor")});
+    if (flag_at(input, "cancels")) executor["actions"].as_array().push_back(action("cancel"));
+    executor["on_cancel"] = step("on_cancel", {wait_at("on_cancel")});
+    item["executors"] = array_of({std::move(executor)});
+  }
+  auto first = gated("on_request");
+  first["actions"].as_array().push_back(around("on_close", step("close", {wait_at("close")})));
+  return trial.without_absent_features(
+      app_of({first, gated("before"), gated("error"), gated("after"), gated("on_complete"), item}));
+}
+
+// Users who go through their gates together. Wherever some are blocked, the others get there too.
+class Lockstep {
+ public:
+  Lockstep(const Case& input, Trial& trial)
+      : input_(input), trial_(trial), deployment_(trial, app_with_a_gate_in_every_stage(input, trial)) {}
+
+  void run() {
+    for (int nth = 1; nth <= count_at(input_, "users", 300); ++nth) {
+      const auto& user = users_.emplace_back(User{fmt::format("u{}", nth)});
+      deployment_.send(user.id, text_at(input_, "method"), flag_at(input_, "misses") ? "/none" : "/work", "");
+      if (nth % kWithinAnyBacklog == 0) require_all_stand();
+    }
+    do require_all_stand();
+    while (open_gates());
+  }
+
+ private:
+  struct User {
+    std::string id;
+    // Of its events, those up to the last gate that it has passed.
+    std::size_t passed = 0;
+  };
+
+  const Event* gate_of(const User& user) const {
+    const auto& events = deployment_.events_of(user.id);
+    const auto found = std::ranges::find(events.begin() + static_cast<std::ptrdiff_t>(user.passed),
+                                         events.end(), "waiting", &Event::kind);
+    return found != events.end() ? *found : nullptr;
+  }
+
+  bool stands(const User& user) const {
+    return gate_of(user) != nullptr || deployment_.find(user.id, "end") != nullptr;
+  }
+
+  // False if nobody was at one.
+  bool open_gates() {
+    bool any = false;
+    for (auto& user : users_) {
+      const auto* gate = gate_of(user);
+      if (gate == nullptr) continue;
+      const auto& events = deployment_.events_of(user.id);
+      user.passed = static_cast<std::size_t>(std::ranges::find(events, gate) - events.begin()) + 1;
+      if (flag_at(input_, "leaves") && gate->name == "route") deployment_.forget(user.id);
+      deployment_.open(user.id, gate->name);
+      any = true;
+    }
+    return any;
+  }
+
+  void require_all_stand() {
+    const auto is_there = [this](const User& user) { return stands(user); };
+    if (deployment_.await([&] { return std::ranges::all_of(users_, is_there); })) return;
+    const auto& late = *std::ranges::find_if_not(users_, is_there);
+    const auto blocked =
+        std::ranges::find_if(users_, [this](const User& user) { return gate_of(user) != nullptr; });
+    Trial::assume(blocked != users_.end());
+    const auto expected =
+        fmt::format("while {} waits in {}, the others get as far", blocked->id, gate_of(*blocked)->name);
+    // One that hangs whatever the others do breaks another rule.
+    Trial::assume(deployment_.await([&] {
+      if (stands(late)) return true;
+      open_gates();
+      return false;
+    }));
+    trial_.require(false, {{"THREAD-1"}, {}, "held up"}, expected, late.id + " is held up");
+  }
+
+  const Case& input_;
+  Trial& trial_;
+  Deployment deployment_;
+  std::vector<User> users_;
+};
+
+void run_lockstep(const Case& input, Trial& trial) { Lockstep(input, trial).run(); }
 
 Case generate_group() {
   Objects tasks;
@@ -127,6 +239,7 @@ Properties blocking_properties() {
   const auto crowd_at_lock = []() { return Case{{"crowd", draw::between(260, 300)}, {"lock", true}}; };
   return {{"crowd", {"THREAD-1"}, 1, crowd, run_crowd},
           {"crowd-at-lock", {"THREAD-2"}, 1, crowd_at_lock, run_crowd},
+          if_possible({"blocked-in-every-stage", {"THREAD-1"}, 40, generate_lockstep, run_lockstep}),
           {"task-group", {"THREAD-4"}, 8, generate_group, run_group}};
 }
 

@@ -12,7 +12,7 @@ Properties thread_properties() {
     return draw_settings({thread_features(), request_features(), pool_features(4), stream_features(12)});
   };
   return {property_of("threads-workload", rules, 400, settings),
-          property_of("threads-crowds", rules, 12, settings, crowd_command_kinds())};
+          property_of("threads-crowds", {"CAP-1", "CAP-4"}, 12, settings, crowd_command_kinds())};
 }
 
 Properties pool_properties() {
@@ -23,10 +23,11 @@ Properties pool_properties() {
   };
   // Most pools break these two, so they are kept from the cases of the other rules.
   const auto with_state = [] {
-    auto made = draw_settings({{{"setting", 60, 2}, {"advisory", 60, 2}, {"temporary", 60, 2}},
-                               {{"inspect", 100, 2}, {"transaction", 100, 4}},
-                               pool_features(60),
-                               request_features()});
+    auto made =
+        draw_settings({{{"setting", 60, 2}, {"advisory", 60, 2}, {"temporary", 60, 2}, {"botch", 40, 2}},
+                       {{"inspect", 100, 2}, {"transaction", 100, 4}},
+                       pool_features(60),
+                       request_features()});
     made["inspects_sessions"] = true;
     return made;
   };
@@ -40,9 +41,9 @@ Properties pool_properties() {
   auto departures = command_kinds();
   std::ranges::find(departures, "depart", &CommandKind::name)->weight *= 4;
   return {property_of("pool-workload", rules, 300, settings),
-          property_of("pool-crowds", rules, 6, settings, crowd_command_kinds()),
-          property_of("session-workload", {"POOL-9"}, 50, with_state),
-          property_of("departure-workload", {"POOL-10"}, 50, with_departures, departures)};
+          property_of("pool-crowds", {"POOL-6"}, 6, settings, crowd_command_kinds()),
+          property_of("session-workload", {"POOL-9"}, 70, with_state),
+          property_of("departure-workload", {"POOL-10"}, 70, with_departures, departures)};
 }
 
 Properties stream_properties() {
@@ -53,7 +54,7 @@ Properties stream_properties() {
   };
   const RuleIds rules{"SSE-1", "SSE-2", "SSE-3", "SSE-4"};
   return {property_of("stream-workload", rules, 200, settings),
-          property_of("stream-crowds", rules, 3, settings, crowd_command_kinds())};
+          property_of("stream-crowds", {"SSE-1"}, 3, settings, crowd_command_kinds())};
 }
 
 }  // namespace eleventh::conformance::workload

@@ -60,6 +60,8 @@ void Replay::play_stages(const StageSteps& steps) {
     // Open: an error hook may hear of a finalizer's exception. Programs are not made to run in that order.
     Trial::assume(stage != Stage::kError || strand.stage < Stage::kError);
     first_ = first_ != nullptr ? first_ : event;
+    const auto* previous_leave = state_.stages.empty() ? nullptr : state_.stages.back().leave;
+    overlapped_ = overlapped_ || (previous_leave != nullptr && previous_leave->index > event->index);
     state_.stages.push_back({stage, event, find("leave", event->name)});
     if (!between_stages || find("enter", event->name) != event) continue;
     strand.stage = stage;
@@ -134,7 +136,7 @@ void Replay::check_surroundings(const Event& event, const Strand& strand) {
   if (event.context != stimuli_.id && !(may_lack && event.context.empty()))
     accuse(blame({"CTX-1", "CTX-2"}),
            fmt::format("{} has the context {}", event.name, excerpt(event.context)));
-  if (event.state != (remembered_ ? stimuli_.id : "") && !(may_lack && event.state.empty()))
+  if (!overlapped_ && event.state != (remembered_ ? stimuli_.id : "") && !(may_lack && event.state.empty()))
     accuse(blame({"CTX-2", "CTX-1"}), fmt::format("{} finds the state {}", event.name, excerpt(event.state)));
 }
 
@@ -161,7 +163,7 @@ Replay::Allowed Replay::perform(const Call& call) {
   if (name == "send") return send(call);
   if (name == "throw") return {Allowed::kThrow, {{"ERR-1"}}};
   if (name == "try") {
-    const auto allowed = play_inner(call, {{"ERR-1"}});
+    auto allowed = play_inner(call, {{"ERR-1"}});
     return allowed.kind == Allowed::kUnfinished ? allowed : Allowed{Allowed::kEither};
   }
   if (name == "read_stopping") {
@@ -197,6 +199,8 @@ Replay::Allowed Replay::wait(const Call& call) {
 
 // A step may end at its send, by returning or throwing.
 Replay::Allowed Replay::send(const Call& call) {
+  state_.sent_again = state_.send != nullptr || state_.stream;
+  if (state_.sent_again) return {Allowed::kEither};
   state_.send = &call.action;
   state_.stages.back().sent = true;
   if (call.action.contains("pad") && !stimuli_.opened.contains(kReadGate) && !stimuli_.departed) {

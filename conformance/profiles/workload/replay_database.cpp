@@ -12,10 +12,14 @@ namespace {
 
 using Fate = Writes::Fate;
 
-bool always_fails(std::string_view kind) { return kind == "fail" || kind == "abort" || kind == "disconnect"; }
-bool leaves_state(std::string_view kind) {
-  return kind == "setting" || kind == "advisory" || kind == "temporary";
+bool always_fails(std::string_view kind) {
+  return kind == "fail" || kind == "abort" || kind == "disconnect" || kind == "botch";
 }
+bool leaves_state(std::string_view kind) {
+  return kind == "setting" || kind == "advisory" || kind == "temporary" || kind == "botch";
+}
+
+std::string_view kind_of(std::string_view name) { return name.substr(0, name.find_first_of("0123456789")); }
 
 void suspect(Blame& blame, std::string_view rule) {
   if (std::ranges::count(blame.suspects, rule) == 0) blame.suspects.push_back(rule);
@@ -40,8 +44,8 @@ Replay::Allowed Replay::wait_for_connection(const Call& call) {
   if (gives_up && call.fact == Fact::kUnknown)
     return unfinished({{"POOL-10"}}, "gives up its place, as its client has left");
   const bool timed = settings_.acquire_timeout > Duration::zero();
-  const auto allowed = wait_for_slot(call, Resource::kPool, settings_.acquire_timeout,
-                                     {{"POOL-8"}, timed ? "POOL-6" : "POOL-4", "refused"});
+  auto allowed = wait_for_slot(call, Resource::kPool, settings_.acquire_timeout,
+                               {{"POOL-8"}, timed ? "POOL-6" : "POOL-4", "refused"});
   // Without a current context, a framework may have no pool to offer.
   const bool may_lack_context = strand.is_task || strand.stage == Stage::kClose;
   return call.fact == Fact::kThrew && may_lack_context ? Allowed{Allowed::kEither} : allowed;
@@ -63,7 +67,7 @@ bool Replay::is_shaken() const {
 
 Replay::Allowed Replay::statement(const Call& call) {
   const auto name = text_at(call.action, "name");
-  const auto kind = name.substr(0, name.find_first_of("0123456789"));
+  const auto kind = kind_of(name);
   const auto* value = find("value", name);
   if (kind == "disconnect" || kind == "begin" || kind == "abort") state_.met.insert("POOL-8");
   if (value == nullptr && call.fact == Fact::kThrew && kind == "write") ++state_.unknown_rows;
@@ -109,9 +113,10 @@ Replay::Allowed Replay::statement_in_transaction(const Call& call, std::string_v
   // A pool may take the slot of a dead connection back at once.
   if (kind == "disconnect") hold.to = std::min(hold.to, call.strand.now.position);
   if (value == nullptr && call.fact == Fact::kThrew && (always_fails(kind) || leaves_state(kind))) {
-    open.failed = open.failed || always_fails(kind);
+    // One that leaves state may have been refused, and so never have reached the database.
+    open.failed = open.failed || !leaves_state(kind);
     open.shaken = true;
-    open.unsettled = open.unsettled || !always_fails(kind);
+    open.unsettled = open.unsettled || leaves_state(kind);
     suspect(writes.blame, kind == "disconnect" ? "POOL-8" : "TX-2");
     return {Allowed::kEither};
   }
@@ -159,7 +164,7 @@ Replay::Allowed Replay::transaction(const Call& call) {
   }
   if (enter == nullptr) return nested ? on_own_connection(call, {{"TX-3"}}) : wait_for_connection(call);
   if (!nested) begin(enter->index);
-  const auto inner = play_inner(call, {nested ? RuleIds{"TX-3"} : RuleIds{}, "TX-1"});
+  auto inner = play_inner(call, {nested ? RuleIds{"TX-3"} : RuleIds{}, "TX-1"});
   if (inner.kind == Allowed::kUnfinished) return inner;
   const bool commits = inner.kind == Allowed::kReturn && flag_at(call.action, "commit");
   auto allowed = inner;
@@ -194,7 +199,11 @@ Replay::Allowed Replay::end_transaction(const Call& call, bool commit) {
 Replay::Allowed Replay::cursor(const Call& call) {
   const Blame blame{{"POOL-3"}};
   const auto* value = find("value", text_at(call.action, "name"));
+  // Until its first row, it is a statement like any other.
+  const auto kind = kind_of(text_at(call.action, "name"));
+  if (value == nullptr && kind != "read") return statement(call);
   if (value == nullptr) return transaction_ ? on_own_connection(call, blame) : wait_for_connection(call);
+  left_state_ = left_state_ || leaves_state(kind);
   used_database_ = true;
   state_.met.insert("POOL-3");
   const auto* leave = inner_event(call, "leave");
@@ -203,6 +212,8 @@ Replay::Allowed Replay::cursor(const Call& call) {
                              stimuli_.departed ? stimuli_.departed->position : kNever);
     state_.holds.push_back({Resource::kPool, value->index, to, leave == nullptr});
   }
+  // A cursor may give its slot back with its last row, which for the other kinds is the first.
+  if (!transaction_ && kind != "read") state_.holds.back().to = value->index - 1;
   auto& hold = transaction_ ? state_.holds[transaction_->hold] : state_.holds.back();
   note_backend(call, hold, *value);
   const bool killed = stimuli_.killed.contains(hold.backend);

@@ -9,6 +9,7 @@
 #include "loadgen/cap/experiment/procedures.h"
 #include "loadgen/cap/judge/refusals.h"
 #include "loadgen/cap/judge/rounds.h"
+#include "loadgen/cap/judge/wedge.h"
 
 namespace eleventh::loadgen::cap {
 namespace {
@@ -22,7 +23,6 @@ constexpr Duration kShortestLead = 5ms;
 constexpr Duration kLongestLead = 250ms;
 constexpr int kBurstsRemembered = 4;
 constexpr Duration kTimeForRepeats = 5s;
-constexpr int kCompletionsOfTheCap = 3;
 // The gap between the largest burst that completed and the smallest that did not is narrowed to this part.
 constexpr int kNarrowedPart = 8;
 
@@ -80,6 +80,28 @@ bool fails(Experiment& experiment, int users) {
   return send_wave(experiment, users, Round::Kind::kBurst).stopped;
 }
 
+// The largest size below `failed` that completes every time. Empty if the service has stopped serving.
+std::optional<int> settle_cap(Experiment& experiment, int failed) {
+  const Record& record = experiment.record();
+  int completed = largest_completed(record, failed);
+  for (int completions = 0; completions < kCompletionsOfTheCap && failed > 1;) {
+    if (record.rounds.back().stopped && !serves_again(experiment)) {
+      return std::nullopt;
+    }
+    const bool narrow = failed - completed <= std::max(completed / kNarrowedPart, 1);
+    const int size = narrow ? completed : (completed + failed) / 2;
+    if (fails(experiment, size)) {
+      failed = size;
+      completed = largest_completed(record, failed);
+      completions = 0;
+    } else {
+      completions += narrow ? 1 : 0;
+      completed = size;
+    }
+  }
+  return completed;
+}
+
 }  // namespace
 
 const Round& send_wave(Experiment& experiment, int users, Round::Kind kind) {
@@ -135,23 +157,22 @@ bool confirm_stop(Experiment& experiment, int users) {
   }
   // A limit hits a larger burst harder. A pause or a stray error does not.
   if (!fails(experiment, std::min(2 * users, record.plan.max))) {
-    return false;
-  }
-  int failed = users;
-  int completed = largest_completed(record, failed);
-  for (int completions = 0; completions < kCompletionsOfTheCap && failed > 1;) {
-    if (record.rounds.back().stopped && !serves_again(experiment)) {
-      return true;
+    for (int failures = 1; failures < kFailuresOfASize && fails(experiment, users); ++failures) {
+      if (!serves_again(experiment)) {
+        return true;
+      }
     }
-    const bool narrow = failed - completed <= std::max(completed / kNarrowedPart, 1);
-    const int size = narrow ? completed : (completed + failed) / 2;
-    if (fails(experiment, size)) {
-      failed = size;
-      completed = largest_completed(record, failed);
-      completions = 0;
-    } else {
-      completions += narrow ? 1 : 0;
-      completed = size;
+    return find_contradiction(record).has_value();
+  }
+  const int before = largest_completed(record, users);
+  const std::optional<int> cap = settle_cap(experiment, users);
+  // The cap has fallen, either because larger bursts were lucky or because overloads lose slots. Only a loss
+  // goes on with a further overload.
+  if (cap && *cap < before && *cap > 1) {
+    send_wave(experiment, users, Round::Kind::kBurst);
+    int failures = 0;
+    while (failures < kFailuresOfASize && serves_again(experiment) && fails(experiment, *cap)) {
+      ++failures;
     }
   }
   return true;

@@ -9,6 +9,7 @@
 #include "loadgen/cap/experiment/procedures.h"
 #include "loadgen/cap/judge/admission.h"
 #include "loadgen/cap/judge/refusals.h"
+#include "loadgen/cap/judge/rounds.h"
 
 namespace eleventh::loadgen::cap {
 namespace {
@@ -16,6 +17,7 @@ namespace {
 // Up to so many users come one at a time, if each is served at once, so that the first kept out is the next.
 constexpr int kOneAtATime = 16;
 // Steps that take longer than these are made larger, so that there are fewer of them.
+constexpr Duration kStepOfOne = 125ms;
 constexpr Duration kQuickStep = 50ms;
 constexpr Duration kSlowStep = 1s;
 // From so many users on, a step is over once all have got past a greeting, and need not wait for the slowest
@@ -60,7 +62,7 @@ class Hold {
         if (watch()) {
           return !stopped_;
         }
-      } else if (falls_behind() && !time_streams()) {
+      } else if ((falls_behind() || takes_turns(step_took, step_before)) && !time_streams()) {
         return false;
       }
     }
@@ -71,7 +73,7 @@ class Hold {
   [[nodiscard]] int next_size(Duration step_took, Duration step_before) const {
     const int size = std::max(crowd_->size(), 1);
     // One slow step among the first may be a pool opening a connection, or a busy machine.
-    if (size < kOneAtATime && std::min({step_took, step_before, record_->baseline->took}) < kQuickStep) {
+    if (size < kOneAtATime && std::min({step_took, step_before, record_->baseline->took}) < kStepOfOne) {
       return crowd_->size() + 1;
     }
     if (step_took < kQuickStep) {
@@ -135,11 +137,14 @@ class Hold {
     if (!challenged_at_ || admission.peak != challenged_peak_ ||
         admission.milestone != challenged_milestone_) {
       challenge(admission);
-    } else if (admission.kept_out != nullptr && now - *challenged_at_ >= late && !awaits_limiter(admission)) {
+    } else if (admission.kept_out != nullptr && now - *challenged_at_ >= late && !awaits_limiter(admission) &&
+               !awaits_ghosts(admission)) {
       experiment_->await_control();
       // A server that takes waiters in slowly has now done so.
       experiment_->witness().look(Moment::kLoaded, crowd_->size());
+      // A long look leaves the last refusals in the past, and the proof must begin with fresh ones.
       experiment_->pause(0s);
+      experiment_->wait(plan_->limit(0s), [&] { return some_kept_out(); }, kAssessEvery);
       dismiss_strangers();
       if (prove_block(*experiment_, since_)) {
         return false;
@@ -150,9 +155,17 @@ class Hold {
     return true;
   }
 
+  [[nodiscard]] bool some_kept_out() const {
+    return assess_admission(*record_, since_, experiment_->now()).kept_out != nullptr;
+  }
+
   [[nodiscard]] bool awaits_limiter(const Admission& admission) const {
     return admission.kept_out->status == kTooManyRequests &&
            experiment_->now() - admission.peak_since < kPatienceWithLimiter * plan_->limit(admission.normal);
+  }
+
+  [[nodiscard]] bool awaits_ghosts(const Admission& admission) const {
+    return admission.last_hang_up && experiment_->now() - *admission.last_hang_up < plan_->recovery;
   }
 
   // Whether one of the last challengers was served while somebody who came before them is still kept out.
@@ -234,13 +247,18 @@ class Hold {
     return crowd_->size() >= kOneAtATime && 2 * behind > crowd_->size();
   }
 
+  // Whether steps have grown long, and longer with their size, as they do when streams queue for each event.
+  [[nodiscard]] bool takes_turns(Duration step_took, Duration step_before) const {
+    return !timed_ && record_->baseline->shape == Shape::kStream && step_before > plan_->patience &&
+           step_took > step_before * 3 / 2;
+  }
+
   // Returns false if the pace shows a limit. A full CPU slows any service, and may hide a cap further up.
   bool time_streams() {
     timed_ = true;
     const int users = crowd_->size();
     const Round& round = measure_pace(*experiment_, users, plan_->step);
-    const bool some_kept_out = assess_admission(*record_, since_, experiment_->now()).kept_out != nullptr;
-    if (round.cpu.is_full() || round.in_step || some_kept_out) {
+    if (round.cpu.is_full() || round.in_step || some_kept_out()) {
       return true;
     }
     const bool on_pace = follow_curve(*experiment_, users);
@@ -266,7 +284,9 @@ class Hold {
       }
       const Flow flow = assess_flow(*record_, from, now);
       const Duration longest = flow.flowing > 0 ? kLongestWatch * plan_->timeout : plan_->timeout;
-      if (now - from > plan_->limit(0s) && (!can_flow || flow.reaches_all() || now - from >= longest)) {
+      const bool all_well =
+          flow.reaches_all() && flow.cut_off <= kStrayShare * users && !admission.waits_grew;
+      if (now - from > plan_->limit(0s) && (!can_flow || all_well || now - from >= longest)) {
         break;
       }
     }
@@ -283,9 +303,13 @@ class Hold {
     }
     record_->phases.push_back({.kind = Phase::Kind::kWatch, .users = users, .from = from, .to = to});
     if (record_->baseline->shape == Shape::kStream && flow.flowing > 0 && flow.reaches_all()) {
+      const Round& round = measure_pace(*experiment_, users, plan_->step);
+      // What all got may have been the rest of a greeting, so the watch begins again.
+      if (round.heard > 0 && !reaches_all(round) && !std::exchange(watched_again_, true)) {
+        return false;
+      }
       // With no events in the round, it was one broadcast that all got, and there is no pace to keep.
-      stopped_ =
-          measure_pace(*experiment_, users, plan_->step).heard > 0 && !follow_curve(*experiment_, users);
+      stopped_ = round.heard > 0 && !follow_curve(*experiment_, users);
     }
     return true;
   }
@@ -302,6 +326,7 @@ class Hold {
   Milestone challenged_milestone_ = kNothing;
   std::vector<Visit*> strangers_;
   bool timed_ = false;
+  bool watched_again_ = false;
   bool stopped_ = false;
 };
 

@@ -1,6 +1,7 @@
 #include "loadgen/cap/judge/admission.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -21,13 +22,9 @@ constexpr int kEventsOfABriskStream = 12;
 constexpr double kQueueShare = 0.85;
 // and if so many recent users waited, in the median, twice as long as the early ones.
 constexpr std::size_t kWaitsToCompare = 5;
-
-template <typename Value>
-Value median(std::vector<Value> values) {
-  const auto middle = values.begin() + static_cast<std::ptrdiff_t>(values.size() / 2);
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
+constexpr double kMedian = 0.5;
+// The early ones may all have met one lull. So twice the wait of the quicker of them is cause to watch on.
+constexpr double kLowerQuartile = 0.25;
 
 // The users, split by whether they had reached one milestone at one instant.
 class Census {
@@ -37,6 +34,9 @@ class Census {
     for (const Visit& visit : record.visits) {
       if (visit.role != Role::kUser || visit.started > at) {
         continue;
+      }
+      if (visit.left && visit.gone < at) {
+        result_.last_hang_up = std::max(result_.last_hang_up, visit.gone);
       }
       const bool refused = visit.refused_after_greeting() && visit.failure->at <= at;
       if (const auto reached = visit.reached(milestone); reached && *reached <= at && !refused) {
@@ -48,10 +48,14 @@ class Census {
       }
     }
     find_peak();
-    find_normal_waits();
+    find_normal_wait();
     result_.waiting = static_cast<int>(waiting_.size());
+    std::vector<const Visit*> recent;
+    std::ranges::copy_if(admitted_, std::back_inserter(recent),
+                         [&](const Visit* visit) { return visit->reached(milestone) > at - limit(); });
+    result_.waits_grew = is_queue(recent, kLowerQuartile);
     if (at - result_.peak_since >= limit()) {
-      find_kept_out();
+      find_kept_out(recent);
     }
   }
 
@@ -60,8 +64,13 @@ class Census {
   // Whether users are kept out just short of this milestone, which the service does give to others. One
   // broadcast also leaves those who came after it a delivery behind, so the others must go on getting more.
   [[nodiscard]] bool shows_greeting() const {
-    const auto greeted = std::ranges::count_if(
-        kept_out_, [&](const Visit* visit) { return visit->progress(at_) == result_.milestone - 1; });
+    const auto is_greeted = [&](const Visit* visit) { return visit->progress(at_) == result_.milestone - 1; };
+    if (queues_) {
+      // Streams that take turns for each event queue too, but none of them has to end for that to move.
+      return ended_ >= result_.peak && result_.milestone == kFirstDelivery + 1 &&
+             2 * std::ranges::count_if(waiting_, is_greeted) > std::ssize(waiting_);
+    }
+    const auto greeted = std::ranges::count_if(kept_out_, is_greeted);
     if (greeted == 0 || static_cast<double>(greeted) <= kStrayShare * static_cast<double>(kept_out_.size())) {
       return false;
     }
@@ -106,6 +115,7 @@ class Census {
       changes.emplace_back(visit->left ? *visit->gone : std::max(*visit->gone - kReordering, reached + 1ns),
                            -1);
       departures_.push_back(*visit->gone);
+      ended_ += visit->completed ? 1 : 0;
     }
     std::ranges::sort(departures_);
     std::ranges::sort(changes);
@@ -121,44 +131,52 @@ class Census {
 
   // A wait during which somebody left may have been a wait for their slot, so it says nothing of what is
   // normal.
-  void find_normal_waits() {
+  void find_normal_wait() {
     for (const Visit* visit : admitted_) {
       const auto departure = std::ranges::lower_bound(departures_, began_to_wait(*visit));
       if (departure == departures_.end() || *departure > *visit->reached(result_.milestone) + kReordering) {
-        normal_waits_.push_back(wait_of(*visit));
-        result_.normal = std::max(result_.normal, normal_waits_.back());
+        result_.normal = std::max(result_.normal, wait_of(*visit));
       }
     }
   }
 
-  void find_kept_out() {
+  void find_kept_out(const std::vector<const Visit*>& recent) {
     std::ranges::copy_if(refused_, std::back_inserter(kept_out_),
                          [&](const Visit* visit) { return visit->failure->at >= at_ - limit(); });
     std::ranges::copy_if(waiting_, std::back_inserter(kept_out_),
                          [&](const Visit* visit) { return at_ - began_to_wait(*visit) >= limit(); });
-    std::vector<const Visit*> recent;
-    std::ranges::copy_if(admitted_, std::back_inserter(recent), [&](const Visit* visit) {
-      return visit->reached(result_.milestone) > at_ - limit();
-    });
     // While users come and go, there is always somebody in the tail of the normal waits.
     if (!recent.empty() &&
         static_cast<double>(kept_out_.size()) <= kTailShare * (result_.served + result_.waiting)) {
       kept_out_.clear();
     }
-    if (kept_out_.empty() && is_queue(recent)) {
+    queues_ = kept_out_.empty() && is_queue(recent, kMedian);
+    if (queues_) {
       kept_out_ = recent;
     }
-    result_.kept_out = kept_out_.empty() ? nullptr : kept_out_.front();
+    // Whoever has got furthest shows best what the wait is for.
+    const auto furthest = std::ranges::max_element(
+        kept_out_, {}, [&](const Visit* visit) { return std::min(visit->progress(at_), kHeaders); });
+    result_.kept_out = kept_out_.empty() ? nullptr : *furthest;
   }
 
-  [[nodiscard]] bool is_queue(const std::vector<const Visit*>& recent) const {
-    if (recent.size() < kWaitsToCompare || normal_waits_.empty() ||
+  [[nodiscard]] bool is_queue(const std::vector<const Visit*>& recent, double early_quantile) const {
+    if (recent.size() < kWaitsToCompare ||
         result_.peak > kQueueShare * static_cast<double>(result_.served + result_.waiting)) {
       return false;
     }
-    std::vector<Duration> waits(recent.size());
-    std::ranges::transform(recent, waits.begin(), [&](const Visit* visit) { return wait_of(*visit); });
-    return median(waits) > 2 * median(normal_waits_) + record_->plan.late(0s);
+    // The first to come found room, if there is room for as many as the peak.
+    const auto early = std::span(admitted_).first(static_cast<std::size_t>((result_.peak + 1) / 2));
+    return wait_at(kMedian, recent) > 2 * wait_at(early_quantile, early) + record_->plan.late(0s);
+  }
+
+  [[nodiscard]] Duration wait_at(double quantile, std::span<const Visit* const> visits) const {
+    std::vector<Duration> waits(visits.size());
+    std::ranges::transform(visits, waits.begin(), [&](const Visit* visit) { return wait_of(*visit); });
+    const auto nth =
+        waits.begin() + static_cast<std::ptrdiff_t>(quantile * static_cast<double>(waits.size()));
+    std::ranges::nth_element(waits, nth);
+    return *nth;
   }
 
   const Record* record_;
@@ -169,13 +187,18 @@ class Census {
   std::vector<const Visit*> refused_;
   std::vector<const Visit*> kept_out_;
   std::vector<Instant> departures_;
-  std::vector<Duration> normal_waits_;
+  int ended_ = 0;        // Of the admitted, those whose streams ended by themselves.
+  bool queues_ = false;  // All get in, but only as others' streams end.
 };
 
 // The milestones that somebody has been just short of for longer than the patience, or was refused at.
 std::vector<bool> milestones_missed(const Record& record, Instant from, Instant at) {
   std::vector<bool> missed(kFirstDelivery + kLongestGreeting + 1);
   for (const Visit& visit : record.visits) {
+    // Where streams end, a queue behind a greeting may move too fast for anybody to be stuck in it.
+    if (visit.stream && visit.completed && visit.completed <= at) {
+      missed[kFirstDelivery + 1] = true;
+    }
     const bool stuck = visit.present(at) ? at - visit.last_progress(at) > record.plan.patience
                                          : visit.failure && visit.failure->at >= from;
     if (const auto next = static_cast<std::size_t>(std::ptrdiff_t{visit.progress(at)} + 1);

@@ -15,8 +15,6 @@ using Rounds = std::vector<const Round*>;
 
 // With this many times the cap asking, a queue never runs dry.
 constexpr double kPlateauFactor = 1.5;
-// Standard errors that chance does not reach, in the thousands of comparisons that users will run.
-constexpr double kBeyondChance = 3.5;
 // Rounds of one steady service differ by this share for reasons that no count of samples removes.
 constexpr double kDrift = 0.03;
 // A delay this short, in seconds, is lost in scheduling and is felt by nobody.
@@ -27,6 +25,9 @@ constexpr double kSurelyServedShare = 0.72;
 constexpr std::uint64_t kSamplesToShowVariation = 20;
 // Gaps that vary less than this follow a clock.
 constexpr double kRegularVariation = 0.2;
+// Times that vary less than this, a tenth of their mean, are clockwork once so many have been seen.
+constexpr double kClockworkVariation = 0.01;
+constexpr double kSamplesOfClockwork = 3;
 // A few samples can agree by luck, so they are taken to include one that is off by the whole mean.
 constexpr double kAssumedVariation = 1;
 // A slot may be held for a small part of each gap in a stream, and that part may vary so many times more.
@@ -38,10 +39,12 @@ constexpr double kIdleShare = 0.45;
 
 double samples(const Round& round) { return std::max(round.deliveries, 0.5); }
 
+bool is_wave(const Round* round) { return round->kind == Round::Kind::kWave; }
+
 double cycle(const Round& round) { return round.user_seconds / samples(round); }
 
 // Samples are compared only with those of the same number of users, as a larger one may have had a queue.
-double variation_of(const Rounds& rounds) {
+double variation_of(const Rounds& rounds, double assumed = kAssumedVariation) {
   struct Sums {
     double count = 0;
     double sum = 0;
@@ -56,7 +59,7 @@ double variation_of(const Rounds& rounds) {
     sums.sum += count * mean;
     sums.squares += mean * mean * (count + (round->variation * std::max(count - 1, 0.0)));
   }
-  double total = kAssumedVariation;
+  double total = assumed;
   double freedom = 1;
   for (const auto& [users, sums] : sizes) {
     if (sums.sum > 0) {
@@ -113,16 +116,28 @@ Rounds select(const Rounds& all, int fallback, const std::function<bool(int)>& w
   return chosen;
 }
 
+// Streams that began together can all be in their short gaps for a whole round. Then rounds differ by more
+// than their samples do, and this standard error of the pace, as a share, is the larger.
+double error_between(const Rounds& rounds, double pace, double all_samples) {
+  double variance = 0;
+  for (const Round* round : rounds) {
+    variance += samples(*round) / all_samples * std::pow((cycle(*round) / pace) - 1, 2);
+  }
+  return std::sqrt(variance / static_cast<double>(rounds.size()));
+}
+
 // One step towards the fit: splits the rounds at the cap that the step before found.
 Curve refit(const Rounds& all, double cap, bool streams) {
   const auto [least, most] = std::ranges::minmax(all, {}, &Round::users);
-  Curve curve{.largest = most->users, .calm_up_to = kCalmShare * cap};
+  Curve curve{.largest = most->users, .calm_up_to = kCalmShare * cap, .full_from = kPlateauFactor * cap};
 
-  Rounds calm = select(all, least->users, [&](int users) { return users <= kCalmShare * cap; });
+  Rounds calm = select(all, least->users, [&](int users) { return users <= curve.calm_up_to; });
   curve.calm_rounds = static_cast<int>(calm.size());
   calm = streams ? without_too_quick(calm) : calm;
   calm = undisturbed(calm, variation_of(steadier_half(calm)),
                      [](const Round& round) { return 1 / cycle(round); });
+  // Of two rounds of streams that disagree, either may be the odd one.
+  curve.calm_rounds = streams && curve.calm_rounds == 2 ? static_cast<int>(calm.size()) : curve.calm_rounds;
   const double variation = curve.variation = variation_of(calm);
   double count = 0;
   for (const Round* round : calm) {
@@ -130,12 +145,19 @@ Curve refit(const Rounds& all, double cap, bool streams) {
     count += samples(*round);
   }
   curve.pace /= count;
-  curve.pace_error = std::sqrt(variation / count);
+  curve.calm_samples = count;
+  curve.scatters = variation_of(calm, 0) > kClockworkVariation;
+  curve.pace_error =
+      std::max(std::sqrt(variation / count), streams ? error_between(calm, curve.pace, count) : 0);
 
   curve.plateau_variation =
       streams ? std::clamp(kSlotVariationFactor * variation, variation, std::max(variation, 1.0)) : variation;
   const auto served = [&](const Round& round) { return served_at_once(round, curve.pace); };
-  const Rounds full = select(all, most->users, [&](int users) { return users >= kPlateauFactor * cap; });
+  Rounds full = select(all, most->users, [&](int users) { return users >= curve.full_from; });
+  // A wave's figure rests on its few slowest replies, so it gives way to steady rounds.
+  if (!std::ranges::all_of(full, is_wave)) {
+    std::erase_if(full, is_wave);
+  }
   curve.plateau_rounds = static_cast<int>(full.size());
   double weights = 0;
   count = 0;
@@ -146,9 +168,25 @@ Curve refit(const Rounds& all, double cap, bool streams) {
     count += samples(*round);
     curve.plateau = round;
   }
+  // A service that is short of CPU does best with the fewest users, but shows what it lacks with the most.
+  if (curve.plateau->cpu.starved && !curve.plateau->cpu.is_full() && most->cpu.is_full()) {
+    curve.plateau = most;
+  }
   curve.served /= weights;
   curve.plateau_error = std::sqrt(curve.plateau_variation / count);
   return curve;
+}
+
+std::optional<int> split_of(const Round& round, double pace) {
+  const double expected = to_seconds(round.to - round.from) / pace;
+  const auto share_above = [&](double share) {
+    return std::ranges::count_if(round.counts, [&](int count) { return count > share * expected; });
+  };
+  const auto served = share_above(kServedShare);
+  const auto unclear = share_above(kIdleShare) - served;
+  const bool split = served > 0 && served + unclear < std::ssize(round.counts) &&
+                     static_cast<double>(unclear) <= kStrayShare * static_cast<double>(served);
+  return expected >= kEventsToCompare && split ? std::optional(static_cast<int>(served)) : std::nullopt;
 }
 
 }  // namespace
@@ -177,6 +215,8 @@ double served_at_once(const Round& round, double pace) {
 }
 
 double Curve::error() const { return std::hypot(pace_error, plateau_error); }
+
+bool Curve::is_clockwork() const { return !scatters && calm_samples >= kSamplesOfClockwork; }
 
 bool Curve::is_certain() const {
   const double margin =
@@ -209,8 +249,9 @@ std::optional<Curve> fit_curve(const Record& record, int most) {
   double cap = std::ranges::max(all, {}, &Round::users)->users;
   Curve curve = refit(all, cap, streams);
   // A figure that rests on few samples may be far too low, and must not push good rounds out.
-  while (curve.served * (1 + curve.error()) < cap) {
-    cap = curve.served * (1 + curve.error());
+  const auto generous = [&] { return std::max(curve.served * (1 + curve.error()), 1.0); };
+  while (generous() < cap) {
+    cap = generous();
     curve = refit(all, cap, streams);
   }
   const double unnoticed = record.plan.mode == Mode::kSweep ? 0 : kUnnoticed;
@@ -218,16 +259,17 @@ std::optional<Curve> fit_curve(const Record& record, int most) {
   return curve;
 }
 
-std::optional<int> count_served_among_idle(const Round& round, double pace) {
-  const double expected = to_seconds(round.to - round.from) / pace;
-  const auto share_above = [&](double share) {
-    return std::ranges::count_if(round.counts, [&](int count) { return count > share * expected; });
-  };
-  const auto served = share_above(kServedShare);
-  const auto unclear = share_above(kIdleShare) - served;
-  const bool split = served > 0 && served + unclear < std::ssize(round.counts) &&
-                     static_cast<double>(unclear) <= kStrayShare * static_cast<double>(served);
-  return expected >= kEventsToCompare && split ? std::optional(static_cast<int>(served)) : std::nullopt;
+std::optional<int> count_served_among_idle(const Record& record, const Curve& curve) {
+  if (record.baseline->whole_reply()) {
+    return std::nullopt;
+  }
+  // A few users who take turns can fare unevenly by chance. Many all get little, so the largest round must
+  // agree.
+  const std::optional<int> served = split_of(*curve.plateau, curve.pace);
+  const bool agrees = std::ranges::any_of(record.rounds, [&](const Round& round) {
+    return round.users == curve.largest && split_of(round, curve.pace) == served;
+  });
+  return agrees ? served : std::nullopt;
 }
 
 }  // namespace eleventh::loadgen::cap

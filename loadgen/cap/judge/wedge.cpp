@@ -1,6 +1,11 @@
 // Services that stop: after so many requests, or at so many at one instant.
 
+#include "loadgen/cap/judge/wedge.h"
+
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <ranges>
 
 #include "loadgen/cap/judge/parts.h"
 #include "loadgen/cap/judge/refusals.h"
@@ -48,6 +53,10 @@ bool looks_like_leak(const Record& record, const Round& failed) {
                                               (failed.kind == Round::Kind::kSteady ? 1 : 0)) {
     return true;
   }
+  // Requests that give up hand their slots back, which ends a deadlock.
+  if (failed.turned_away > 0 && failed.unfinished == 0) {
+    return true;
+  }
   int served = 0;
   for (const Visit& visit : record.visits) {
     const bool stuck_before = visit.role == Role::kUser && visit.gone && visit.gone <= failed.from &&
@@ -64,9 +73,42 @@ bool looks_like_leak(const Record& record, const Round& failed) {
   return served > 0;
 }
 
+// Whether a size that used to complete every time has come to fail every time.
+bool loses_slots(const Record& record) {
+  const int size = record.rounds.back().users;
+  const auto fails = [&](const Round& round) { return round.users == size && round.stopped; };
+  const auto completed = [&](const Round& round) { return round.users == size && completes(round); };
+  return std::ranges::count_if(record.rounds, completed) >= kCompletionsOfTheCap &&
+         std::ranges::all_of(record.rounds | std::views::reverse | std::views::take(kFailuresOfASize), fails);
+}
+
 }  // namespace
 
+std::optional<Contradiction> find_contradiction(const Record& record) {
+  for (const Round& round : record.rounds) {
+    if (!round.stopped || round.kind != Round::Kind::kBurst) {
+      continue;
+    }
+    const auto alike = [&](const Round& other) { return other.users == round.users; };
+    const auto fails_too = [&](const Round& other) { return alike(other) && other.stopped; };
+    const auto failures = std::ranges::count_if(record.rounds, fails_too);
+    const int largest = largest_completed(record, record.plan.max + 1);
+    if (failures >= kFailuresOfASize && failures == std::ranges::count_if(record.rounds, alike) &&
+        largest >= 2 * round.users) {
+      return Contradiction{.failed = round.users, .completed = largest};
+    }
+  }
+  return std::nullopt;
+}
+
 bool judge_bursts(const Record& record, Verdict& verdict) {
+  if (const auto sizes = find_contradiction(record)) {
+    verdict.reason = fmt::format(
+        "a burst of {} failed although one of {} completed, and did so each time, so the size is not what "
+        "decides",
+        sizes->failed, sizes->completed);
+    return true;
+  }
   const std::vector<const Round*> failures = lasting_failures(record);
   const Phase* recovery = record.last(Phase::Kind::kRecovery);
   if (failures.empty() || recovery == nullptr || recovery->from < failures.front()->to) {
@@ -77,17 +119,24 @@ bool judge_bursts(const Record& record, Verdict& verdict) {
   if (recovers && failures.size() == 1) {
     return false;
   }
-  const Round& failed = recovers ? *std::ranges::min(failures, {}, &Round::users) : *failures.front();
+  const bool shrinks = loses_slots(record);
+  const Round& failed =
+      recovers && !shrinks ? *std::ranges::min(failures, {}, &Round::users) : *failures.front();
   const int largest = std::max(largest_completed(record, failed.users), 1);
   set_limit(verdict, Pattern::kBurst, largest,
             find_blocked(record, Role::kUser, kFirstDelivery, failed.from, failed.to));
   verdict.failed_size = failed.users;
-  verdict.recovers = recovers || verdict.aftermath == Aftermath::kServing;
+  verdict.recovers = !shrinks && (recovers || verdict.aftermath == Aftermath::kServing);
   const bool stopped_for_good =
       !recovers && std::ranges::count(record.phases, Phase::Kind::kRecovery, &Phase::kind) == 1;
-  if (stopped_for_good && verdict.aftermath != Aftermath::kServing && looks_like_leak(record, failed)) {
+  if (!stopped_for_good || verdict.aftermath == Aftermath::kServing) {
+    return true;
+  }
+  if (looks_like_leak(record, failed)) {
     verdict.pattern = Pattern::kLeak;
     verdict.cap = verdict.reached = verdict.completed;
+  } else {
+    verdict.or_leak_after = verdict.completed;
   }
   return true;
 }
@@ -95,15 +144,19 @@ bool judge_bursts(const Record& record, Verdict& verdict) {
 bool judge_leak(const Record& record, Verdict& verdict) {
   // A block that went away, and did not come back after as many requests again, was a pause.
   std::vector<const Phase*> blocks;
+  int most_in_a_run = 0;  // From a recovery to the next block. A pause can only cut such a run short.
+  int at_recovery = 0;
   bool stuck = false;
   for (const Phase& phase : record.phases) {
     if (phase.kind == Phase::Kind::kWatch) {
       blocks.clear();
     } else if (phase.kind == Phase::Kind::kBlock) {
+      most_in_a_run = blocks.empty() ? 0 : std::max(most_in_a_run, phase.users - at_recovery);
       blocks.push_back(&phase);
     } else if (phase.kind == Phase::Kind::kRecovery) {
       const Milestone milestone = phase.role == Role::kProbe ? kFirstDelivery : record.baseline->milestone;
       stuck = record.first_served(phase.role, milestone, phase.from, phase.to) == nullptr;
+      at_recovery = phase.users;
     }
   }
   if (blocks.empty() || (blocks.size() < kBlocksOfALimit && !stuck)) {
@@ -122,8 +175,7 @@ bool judge_leak(const Record& record, Verdict& verdict) {
             find_blocked(record, first.role, milestone, first.from, first.to));
   verdict.recovers = !stuck;
   if (!stuck) {
-    verdict.cap = verdict.reached =
-        std::max(blocks[1]->users - first.users, blocks[2]->users - blocks[1]->users);
+    verdict.cap = verdict.reached = most_in_a_run;
   }
   return true;
 }
