@@ -27,7 +27,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--seed", type=int, default=1, help="default: %(default)s")
     parser.add_argument("--cases", type=int, default=300, help="for each property; default: %(default)s")
     parser.add_argument("--time-scale", default="1", help="as the suite's, for a slow or busy machine")
-    parser.add_argument("--jobs", type=int, default=4, help="subjects at once; default: %(default)s")
+    parser.add_argument("--jobs", type=int, default=2, help="subjects at once; default: %(default)s")
     return parser.parse_args()
 
 
