@@ -15,11 +15,11 @@ namespace {
 
 json::object generate_transaction(int depth) {
   json::array body;
-  for (int left = draw::between(1, 3); left > 0; --left) {
+  for (int left = draw::between(depth == 0 ? 1 : 0, 3); left > 0; --left) {
     if (depth < 4 && draw::percent(depth == 0 ? 30 : 36)) {
       body.emplace_back(generate_transaction(depth + 1));
     } else {
-      body.emplace_back(draw::percent(8) ? "fail" : "insert");
+      body.emplace_back(draw::percent(14) ? "fail" : "insert");
     }
   }
   return {{"commit", draw::percent(82)}, {"throws", draw::percent(8)}, {"body", body}};
@@ -46,7 +46,9 @@ struct Model {
     const auto caught = [&](json::object statement) {
       return around("try", step(fmt::format("{}.{}", id, ++steps), {std::move(statement)}));
     };
-    Objects body{caught(sql(id, "SELECT pg_backend_pid()"))};
+    Objects body;
+    if (name == id || !list_at(spec, "body").empty())
+      body.push_back(caught(sql(id, "SELECT pg_backend_pid()")));
     for (const auto& op : list_at(spec, "body")) {
       if (const auto* inner = op.if_object()) {
         nested = true;
