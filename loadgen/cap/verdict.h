@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "loadgen/cap/record.h"
@@ -55,6 +56,8 @@ struct Release {
 struct Estimate {
   double served = 0;
   double error = 0;  // One standard error, as a share of `served`.
+  // The fewest and the most that it may be, if they are too far apart to name one number.
+  std::optional<std::pair<int, int>> doubt;
   Duration alone{};
   Round plateau;
   // At the largest number asked for, the slowest wait, if all were served within the patience.
@@ -70,6 +73,7 @@ struct Verdict {
   std::optional<Milestone> milestone;  // What counted as served, if that lies past the baseline's.
   std::optional<Estimate> estimate;    // Empty if the cap was counted.
   std::optional<int> failed_size;      // The smallest burst that did not complete.
+  std::optional<int> or_leak_after;    // The requests of a leak that would look the same as this deadlock.
   std::optional<double> per_second;    // What a rate limit lets through.
   int reached = 0;                     // The most users, triggers or burst that were shown to be served.
   int completed = 0;                   // Requests that were served in all.

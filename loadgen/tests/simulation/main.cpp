@@ -29,6 +29,7 @@ constexpr double kMostInconclusive = 0.02;
 enum Score : std::uint8_t {
   kRight,
   kInconclusive,
+  kLeakOrDeadlock,  // A leak that no user can tell from a deadlock. The report gives the number of each.
   kWrongNumber,
   kWrongKind,
   kFalsePass,
@@ -36,8 +37,8 @@ enum Score : std::uint8_t {
   kOvertime,
   kScores
 };
-constexpr std::array kScoreNames{"right",      "inconclusive", "wrong number", "wrong kind",
-                                 "false pass", "false alarm",  "overtime"};
+constexpr std::array kScoreNames{"right",      "inconclusive", "leak or deadlock", "wrong number",
+                                 "wrong kind", "false pass",   "false alarm",      "overtime"};
 
 // There is nothing to see of a simulated service, so the verdict rests on the users alone.
 class Narrator final : public cap::Witness {
@@ -66,6 +67,14 @@ cap::Check check(const Model& model, bool aloud) {
     narrator.say("mode", std::to_string(static_cast<int>(plan.mode)));
     cap::Test test{.record = run_experiment(plan, service, narrator)};
     test.conclusion = conclude(test.record, judge(test.record), {});
+    for (const cap::Phase& phase : test.record.phases) {
+      narrator.say("phase",
+                   fmt::format("{} with {} users, from {:.2f} to {:.2f}", static_cast<int>(phase.kind),
+                               phase.users, to_seconds(phase.from - test.record.started),
+                               to_seconds(phase.to - test.record.started)));
+    }
+    narrator.say("verdict",
+                 fmt::format("{} {}", static_cast<int>(test.verdict().finding), test.verdict().reason));
     return test;
   });
 }
@@ -92,7 +101,11 @@ Score score(const Model& model, const cap::Check& check) {
   const double allowed = model.fault == Fault::kHeldSlot
                              ? 0
                              : std::max(kTolerance * truth, truth == std::floor(truth) ? 0 : 0.99);
-  return std::abs(*verdict.cap - truth) <= allowed ? kRight : kWrongNumber;
+  const auto is_near = [&](std::optional<int> found) { return found && std::abs(*found - truth) <= allowed; };
+  if (is_near(verdict.cap)) {
+    return kRight;
+  }
+  return model.fault == Fault::kLeak && is_near(verdict.or_leak_after) ? kLeakOrDeadlock : kWrongNumber;
 }
 
 int run(int count, std::uint64_t first_seed) {
@@ -110,9 +123,8 @@ int run(int count, std::uint64_t first_seed) {
   for (std::size_t kind = 0; kind < kScores; ++kind) {
     fmt::print("{:>6} {}\n", totals.at(kind), kScoreNames.at(kind));
   }
-  return totals[kRight] + totals[kInconclusive] == count && totals[kInconclusive] <= kMostInconclusive * count
-             ? 0
-             : 1;
+  const int undecided = totals[kInconclusive] + totals[kLeakOrDeadlock];
+  return totals[kRight] + undecided == count && undecided <= kMostInconclusive * count ? 0 : 1;
 }
 
 }  // namespace
