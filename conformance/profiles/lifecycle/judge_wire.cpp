@@ -25,9 +25,6 @@ void accuse_response(const RequestTrace& trace, RuleIds rules, const std::string
   if (trace.finalizer_threw()) {
     rules.insert(rules.begin(), "FIN-4");
   }
-  if (trace.plan.pipelined() && std::ranges::count(rules, "SENT-2") == 0) {
-    rules.insert(rules.begin(), "SENT-2");  // It may be a second response to the request before.
-  }
   if (!trace.runs_of(Stage::kExecutor).empty() && std::ranges::count(rules, "HOOK-3") == 0) {
     rules.emplace_back("HOOK-3");  // The runtime may have sent ahead of the executors.
   }

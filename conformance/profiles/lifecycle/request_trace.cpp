@@ -146,6 +146,9 @@ void RequestTrace::exercised(std::string_view rule, bool if_so) const {
 }
 
 void RequestTrace::accuse(Blame blame, const std::string& message) const {
+  // One response too many or too few puts all the later ones of a pipeline out of step.
+  if (plan.pipelined() && blame.symptom == "response")
+    blame = {{"SENT-2", "HOOK-3", "ERR-5", "HOOK-8", "HOOK-4", "FIN-4", "EXEC-4"}, {}, "response"};
   outcome.violations.push_back(
       {std::move(blame), fmt::format("{} ({} {}): {}", call.id, call.method, call.target_text(), message)});
 }
