@@ -48,6 +48,7 @@ Finding shrunk(const Finding& finding, Environment& environment, Duration patien
     return again.has_value();
   };
   minimise(*finding.property, {finding.input, finding.shrinkable}, still_fails, out_of_time);
+  smallest.blame_is_unsettled = out_of_time();
   return smallest;
 }
 
@@ -85,6 +86,7 @@ bool investigate(Finding& finding, Environment& environment, bool shrink) {
         haste == Duration::zero() || !shrink ? finding : shrunk(finding, environment, haste);
     if (auto confirmed = try_again(smallest, smallest.input, environment, timing.patience())) {
       finding = std::move(*confirmed);
+      finding.blame_is_unsettled = smallest.blame_is_unsettled;
       return true;
     }
     if (smallest.input == finding.input) {

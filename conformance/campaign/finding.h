@@ -23,6 +23,8 @@ struct Finding {
   std::string replay;
   // For shrinking `input`, as it was generated.
   std::shared_ptr<const rc::Shrinkable<Case>> shrinkable;
+  // Shrinking ended before it could rule out the other rules that may explain it.
+  bool blame_is_unsettled = false;
 
   std::string_view rule() const { return violation.blame.candidates().front(); }
   // The way in which the rule is broken, as one word that a known-failures file can name.

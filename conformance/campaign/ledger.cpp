@@ -26,6 +26,11 @@ void Ledger::establish(Finding finding) {
   if (finding.violation.blame.candidates().size() == 1) {
     withdraw_guesses(finding.rule(), finding.violation.blame.symptom);
   }
+  if (finding.blame_is_unsettled) {
+    for (const auto suspect : finding.violation.blame.candidates()) {
+      if (suspect != finding.rule()) evidence_[suspect].hidden_by = finding.rule();
+    }
+  }
   auto& evidence = evidence_[finding.rule()];
   evidence.cases = std::max(evidence.cases, 1);
   if (std::ranges::count(evidence.findings, finding.symptom(), &Finding::symptom) == 0) {
