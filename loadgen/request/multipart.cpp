@@ -87,14 +87,14 @@ void take_parameters(std::string_view rest, Part& part) {
   }
 }
 
-std::string quoted(std::string_view text) {
+std::string in_quotes(std::string_view text) {
   return '"' + replace_all(replace_all(replace_all(text, "\"", "%22"), "\r", "%0D"), "\n", "%0A") + '"';
 }
 
 std::string to_bytes(const Part& part) {
   return fmt::format("--{}\r\nContent-Disposition: form-data; name={}{}\r\n{}\r\n{}\r\n",
-                     MultipartForm::kBoundary, quoted(part.name),
-                     part.filename ? "; filename=" + quoted(*part.filename) : "",
+                     MultipartForm::kBoundary, in_quotes(part.name),
+                     part.filename ? "; filename=" + in_quotes(*part.filename) : "",
                      part.type.empty() ? "" : "Content-Type: " + part.type + "\r\n", part.content);
 }
 

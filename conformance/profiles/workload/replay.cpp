@@ -136,7 +136,9 @@ void Replay::check_surroundings(const Event& event, const Strand& strand) {
   if (event.context != stimuli_.id && !(may_lack && event.context.empty()))
     accuse(blame({"CTX-1", "CTX-2"}),
            fmt::format("{} has the context {}", event.name, excerpt(event.context)));
-  if (!overlapped_ && event.state != (remembered_ ? stimuli_.id : "") && !(may_lack && event.state.empty()))
+  // Its own state is no other request's, even if a later stage that runs beside this one has set it.
+  const bool may_be_empty = !remembered_ || may_lack || overlapped_;
+  if (event.state != stimuli_.id && !(may_be_empty && event.state.empty()))
     accuse(blame({"CTX-2", "CTX-1"}), fmt::format("{} finds the state {}", event.name, excerpt(event.state)));
 }
 
