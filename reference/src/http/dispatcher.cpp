@@ -58,7 +58,7 @@ void Dispatcher::run_route() {
   ExecutorQueue<Exchange>& queue = exchange_.executors_;
   for (const Handler* hook : hooks_->before) stage_.run([&] { (*hook)(exchange_); });
   stage_.run([&] {
-    if (const BodyReader* body = exchange_.request_.body_reader_) body->check_limit();
+    check_body_limit();
     if (!preflight) {
       for (const ExecutorFactory& make : route_->executors_) queue.add(make());
     }
@@ -68,7 +68,12 @@ void Dispatcher::run_route() {
   }
 }
 
+void Dispatcher::check_body_limit() const {
+  if (const BodyReader* body = exchange_.request_.body_reader_) body->check_limit();
+}
+
 [[gnu::noinline]] void Dispatcher::answer_miss() {
+  check_body_limit();
   const std::string allowed = app_.router_->allowed_methods(exchange_.request().path());
   if (allowed.empty()) return recover(StatusError(404, "no route has this path"), 404);
   exchange_.response().header("Allow", allowed);

@@ -12,6 +12,7 @@ class Dispatcher {
 
  private:
   void run_route();
+  void check_body_limit() const;
   void answer_miss();
   void send();
   void recover(const std::exception& error, int status) noexcept;
