@@ -1,6 +1,10 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(eleventh VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "A virtual-thread runtime, its conformance suite and a finder of hidden concurrency caps")
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "eleventh needs GCC 16 or later, and ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}")
+endif()
 
 option(ELEVENTH_PROGRAMS "Build the programs, not only the library" ${PROJECT_IS_TOP_LEVEL})
 option(ELEVENTH_TESTS "Build the tests, fixtures and benchmarks" ${ELEVENTH_PROGRAMS})
@@ -34,7 +38,6 @@ if(ELEVENTH_PROGRAMS)
     add_subdirectory(demo)
     add_subdirectory(fixtures/subjects/mutants)
     add_subdirectory(bench)
-    include(cmake/PrecompiledHeaders.cmake)
   endif()
 endif()
 

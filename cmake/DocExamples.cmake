@@ -3,6 +3,7 @@
 file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/docs/*.md")
 add_library(doc_examples OBJECT)
 eleventh_target(doc_examples)
+set_target_properties(doc_examples PROPERTIES UNITY_BUILD OFF)
 target_compile_options(doc_examples PRIVATE -O0 -g0)
 target_link_libraries(doc_examples PRIVATE eleventh::runtime)
 

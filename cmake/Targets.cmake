@@ -1,12 +1,16 @@
 # How every target of the project is compiled, tested and fuzzed.
 
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)  # There are none, and the scan would read every source twice.
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+  # Most of a source's time goes on the same library headers and templates as its neighbours'.
+  option(CMAKE_UNITY_BUILD "Compile several sources of a target as one" ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 18)
   if(NOT CMAKE_BUILD_TYPE)
     # Line tables are enough for stack traces, and cost far less to build than full debug information.
     add_compile_options(-O2 -g1)
@@ -38,11 +42,10 @@ endif()
 
 # Gives a target the project's warnings, ELEVENTH_VERSION, and the repository as its include root.
 function(eleventh_target target)
-  # GCC 12 reports -Wrestrict and -Wmaybe-uninitialized inside std::string and std::optional, and
-  # Clang a deprecation inside libstdc++ 12's std::stable_sort.
+  # In a unity build GCC takes each source for a header, and objects to its anonymous namespace.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wnon-virtual-dtor
-    -Wno-missing-field-initializers "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>"
-    $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations> $<$<BOOL:${ELEVENTH_WERROR}>:-Werror>)
+    -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>
+    $<$<BOOL:${ELEVENTH_WERROR}>:-Werror>)
   target_compile_definitions(${target} PRIVATE ELEVENTH_VERSION="${PROJECT_VERSION}")
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}")
 endfunction()

@@ -10,13 +10,13 @@ function(eleventh_part part)
   add_library(eleventh::${part} ALIAS eleventh_${part})
   eleventh_target(eleventh_${part})
   set_target_properties(eleventh_${part} PROPERTIES EXPORT_NAME ${part})
-  target_compile_features(eleventh_${part} PUBLIC cxx_std_20)
+  target_compile_features(eleventh_${part} PUBLIC cxx_std_23)
   target_include_directories(eleventh_${part} PRIVATE src PUBLIC ${public_headers})
   target_link_libraries(eleventh_${part} PUBLIC ${arg_PUBLIC} PRIVATE fmt::fmt Boost::headers ${arg_PRIVATE})
   install(TARGETS eleventh_${part} EXPORT eleventh)
 endfunction()
 
-eleventh_part(threads PUBLIC Threads::Threads Boost::headers PRIVATE Boost::context spdlog::spdlog ${CMAKE_DL_LIBS})
+eleventh_part(threads PUBLIC Threads::Threads Boost::headers PRIVATE Boost::context spdlog::spdlog stdc++exp)
 find_library(ELEVENTH_CCTZ cctz REQUIRED)  # Times and their zones. Debian ships no CMake package for it.
 eleventh_part(lifecycle PUBLIC eleventh::threads PRIVATE Boost::json ${ELEVENTH_CCTZ})
 eleventh_part(http PUBLIC eleventh::lifecycle Boost::json PRIVATE Boost::url OpenSSL::SSL)
@@ -27,19 +27,9 @@ eleventh_part(service PUBLIC eleventh::http eleventh::jobs PRIVATE tomlplusplus:
 # Without this, a large frame could step over the guard below a virtual thread's stack.
 target_compile_options(eleventh_threads PUBLIC -fstack-clash-protection)
 
-# GCC's libbacktrace puts names and lines into stack traces; without it they hold exported names only.
-foreach(file IN ITEMS include/backtrace.h libbacktrace.a)
-  execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-file-name=${file}
-                  OUTPUT_VARIABLE path OUTPUT_STRIP_TRAILING_WHITESPACE)
-  if(IS_ABSOLUTE "${path}")
-    list(APPEND backtrace_files "${path}")
-  endif()
-endforeach()
-if(backtrace_files MATCHES "^(.*backtrace\\.h);")
-  set_source_files_properties(src/threads/stack_trace.cpp PROPERTIES COMPILE_DEFINITIONS
-    "BOOST_STACKTRACE_USE_BACKTRACE;BOOST_STACKTRACE_BACKTRACE_INCLUDE_FILE=\"${CMAKE_MATCH_1}\"")
-  target_link_libraries(eleventh_threads PRIVATE backtrace)
-endif()
+# Apart, so that a service that calls nobody links neither them nor OpenSSL's start-up.
+set_source_files_properties(src/http/client.cpp src/http/client_link.cpp src/http/test_client.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_library(eleventh_runtime INTERFACE)
 target_link_libraries(eleventh_runtime INTERFACE eleventh::service)
@@ -48,7 +38,7 @@ target_link_libraries(eleventh_runtime INTERFACE eleventh::service)
 # from the next.
 add_library(eleventh_reloadable INTERFACE)
 target_include_directories(eleventh_reloadable INTERFACE ${public_headers})
-target_compile_features(eleventh_reloadable INTERFACE cxx_std_20)
+target_compile_features(eleventh_reloadable INTERFACE cxx_std_23)
 target_compile_options(eleventh_reloadable INTERFACE -fstack-clash-protection -fvisibility=hidden)
 target_link_libraries(eleventh_reloadable INTERFACE Boost::json)
 

@@ -91,19 +91,19 @@ class Collector {
 
 // One user goes first. If they have not failed within a short time, the load will tell.
 void send_trial(Client& client, const Url& url) {
-  using Kind = Observation::Kind;
   const UserId user = client.start({});
   const Instant deadline = client.now() + 2s;
   bool connected = false;
   for (bool done = false; !done && client.now() < deadline && !interrupted();) {
     for (const Observation& seen : client.wait(deadline)) {
-      if (seen.kind == Kind::kFailure && !done && is_request_wrong(seen)) {
+      if (seen.kind == Observation::Kind::kFailure && !done && is_request_wrong(seen)) {
         throw NoJudgement(
             fmt::format("the trial request to {} failed: {}", url.masked(), describe_failure(seen)));
       }
-      connected = connected || seen.kind == Kind::kConnected;
-      done = done || seen.kind == Kind::kFailure ||
-             (seen.measured && (seen.kind == Kind::kEnd || (seen.kind == Kind::kData && seen.stream)));
+      connected = connected || seen.kind == Observation::Kind::kConnected;
+      done = done || seen.kind == Observation::Kind::kFailure ||
+             (seen.measured && (seen.kind == Observation::Kind::kEnd ||
+                                (seen.kind == Observation::Kind::kData && seen.stream)));
     }
   }
   client.stop(user);

@@ -10,8 +10,6 @@
 namespace eleventh::loadgen {
 namespace {
 
-constexpr auto kNone = std::string_view::npos;
-
 std::string content_type(const Request& request) {
   if (const std::string* stated = request.header("content-type")) {
     return to_lower(*stated);
@@ -21,10 +19,11 @@ std::string content_type(const Request& request) {
 
 std::string filled_body(const Request& request, const Variables& variables) {
   const std::string type = content_type(request);
-  if (type.find("json") != kNone) {
+  if (type.find("json") != std::string_view::npos) {
     return fill(*request.body, variables, Escape::kJson);
   }
-  return fill(*request.body, variables, type.find("urlencoded") != kNone ? Escape::kPercent : Escape::kNone);
+  return fill(*request.body, variables,
+              type.find("urlencoded") != std::string_view::npos ? Escape::kPercent : Escape::kNone);
 }
 
 // Framing and the WebSocket handshake are ours to state.

@@ -13,7 +13,6 @@
 namespace eleventh::loadgen {
 namespace {
 
-constexpr auto kNone = std::string_view::npos;
 constexpr std::string_view kMask = "***";
 
 // Shorter words are too often part of ordinary text.
@@ -26,7 +25,8 @@ bool is_secret_name(std::string_view name) {
   constexpr std::array kSecretWords{"auth", "code",   "key",     "otp", "pass", "pin",
                                     "pw",   "secret", "session", "sid", "sig",  "token"};
   const std::string lower = to_lower(name);
-  return std::ranges::any_of(kSecretWords, [&](const char* word) { return lower.find(word) != kNone; });
+  return std::ranges::any_of(kSecretWords,
+                             [&](const char* word) { return lower.find(word) != std::string_view::npos; });
 }
 
 bool is_placeholder(std::string_view text) {
@@ -35,11 +35,12 @@ bool is_placeholder(std::string_view text) {
 }
 
 bool is_harmless_parameter(std::string_view name, std::string_view value) {
-  const bool small_number = value.size() <= 6 && value.find_first_not_of("0123456789.") == kNone;
+  const bool small_number =
+      value.size() <= 6 && value.find_first_not_of("0123456789.") == std::string_view::npos;
   return (small_number && !is_secret_name(name)) || is_placeholder(value);
 }
 
-bool has_digit(std::string_view text) { return text.find_first_of("0123456789") != kNone; }
+bool has_digit(std::string_view text) { return text.find_first_of("0123456789") != std::string_view::npos; }
 
 // Words and slugs keep digits and capitals to their edges. Random text has them throughout.
 bool looks_like_token(std::string_view word) {
@@ -95,11 +96,13 @@ std::string mask_path(std::string_view path) {
 
 std::string mask_url(std::string_view url) {
   std::string masked;
-  if (const auto slashes = url.find("//"); slashes != kNone && slashes == url.find_first_of("/?")) {
+  if (const auto slashes = url.find("//");
+      slashes != std::string_view::npos && slashes == url.find_first_of("/?")) {
     const std::string_view origin = url.substr(0, url.find_first_of("/?#", slashes + 2));
     const auto at = origin.rfind('@');
-    masked = at == kNone ? origin
-                         : std::string(origin.substr(0, slashes + 2)).append(kMask).append(origin.substr(at));
+    masked = at == std::string_view::npos
+                 ? origin
+                 : std::string(origin.substr(0, slashes + 2)).append(kMask).append(origin.substr(at));
     url.remove_prefix(origin.size());
   }
   constexpr std::string_view kSeparators = "?&;#";
@@ -110,7 +113,7 @@ std::string mask_url(std::string_view url) {
     url.remove_prefix(piece.size());
     // A parameter with no name keeps only its separator.
     const auto equals = piece.find('=');
-    const std::string_view name = piece.substr(0, equals == kNone ? 1 : equals + 1);
+    const std::string_view name = piece.substr(0, equals == std::string_view::npos ? 1 : equals + 1);
     const std::string_view value = piece.substr(name.size());
     masked.append(name).append(is_harmless_parameter(name, value) ? value : kMask);
   }

@@ -12,8 +12,6 @@
 namespace eleventh::loadgen {
 namespace {
 
-constexpr auto kNone = std::string_view::npos;
-
 class Splitter {
  public:
   Splitter(std::string_view command, bool powershell) : rest_(command), powershell_(powershell) {}
@@ -67,7 +65,7 @@ class Splitter {
   void refuse_expansion() const {
     const bool variable = rest_.size() > 1 && rest_[0] == '$' &&
                           (std::isalpha(static_cast<unsigned char>(rest_[1])) != 0 ||
-                           std::string_view("_{(").find(rest_[1]) != kNone);
+                           std::string_view("_{(").find(rest_[1]) != std::string_view::npos);
     if (variable || rest_.starts_with('`')) {
       throw UsageError("the curl command uses a shell variable or command; put its value there");
     }
@@ -113,7 +111,7 @@ class Splitter {
       if (skip("\\\n")) {
         continue;
       }
-      if (rest_.size() > 1 && std::string_view("$`\"\\").find(rest_[1]) != kNone) {
+      if (rest_.size() > 1 && std::string_view("$`\"\\").find(rest_[1]) != std::string_view::npos) {
         skip("\\");
       }
       text += take();
@@ -146,7 +144,7 @@ class Splitter {
       return {utf8.begin(), utf8.begin() + std::max(size, 0)};
     }
     const auto known = std::string_view("abefnrtv\\'\"?").find(c);
-    if (known == kNone) {
+    if (known == std::string_view::npos) {
       return {'\\', c};
     }
     return {std::string_view("\a\b\x1b\f\n\r\t\v\\'\"?")[known]};

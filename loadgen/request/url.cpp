@@ -20,7 +20,6 @@ namespace eleventh::loadgen {
 namespace {
 
 namespace urls = boost::urls;
-constexpr auto kNone = std::string_view::npos;
 
 // Escapes and placeholders stay as they are.
 std::string encode_target(std::string_view typed, Url::Encoding encoding = Url::Encoding::kStrict) {
@@ -28,7 +27,7 @@ std::string encode_target(std::string_view typed, Url::Encoding encoding = Url::
   std::string target = typed.starts_with('/') ? "" : "/";
   for (const char c : typed) {
     const auto byte = static_cast<unsigned char>(c);
-    const bool kept = byte > ' ' && byte < 0x7F && unsafe.find(c) == kNone;
+    const bool kept = byte > ' ' && byte < 0x7F && unsafe.find(c) == std::string_view::npos;
     target += kept ? std::string(1, c) : fmt::format("%{:02X}", byte);
   }
   return restore_placeholders(target, typed);
@@ -36,7 +35,7 @@ std::string encode_target(std::string_view typed, Url::Encoding encoding = Url::
 
 // Boost.URL 1.81 would read the host 10.0.0.1.example as 10.0.0.1, and wrap a port past 65535.
 void split_authority(std::string_view authority, Url& url) {
-  if (const auto at = authority.rfind('@'); at != kNone) {
+  if (const auto at = authority.rfind('@'); at != std::string_view::npos) {
     url.credentials = percent_decode(authority.substr(0, at));
     url.credentials += authority.find(':') < at ? "" : ":";
     authority.remove_prefix(at + 1);
@@ -52,7 +51,8 @@ void split_authority(std::string_view authority, Url& url) {
       port.empty() || (port.front() == ':' && std::from_chars(port.begin() + 1, port.end(), number) ==
                                                   std::from_chars_result{port.end(), {}});
   const char* allowed = bracketed ? "0123456789abcdef:." : "0123456789abcdefghijklmnopqrstuvwxyz-._";
-  if (!port_valid || number == 0 || url.host.empty() || url.host.find_first_not_of(allowed) != kNone) {
+  if (!port_valid || number == 0 || url.host.empty() ||
+      url.host.find_first_not_of(allowed) != std::string_view::npos) {
     throw UsageError("the URL has no valid host and port; write it as http://localhost:8080/path");
   }
   url.port = std::to_string(number);

@@ -11,7 +11,7 @@
 namespace eleventh::loadgen {
 namespace {
 
-using State = Http2Stream::State;
+using StreamState = Http2Stream::State;
 
 // So large that flow control never holds the server back.
 constexpr std::int32_t kOpenWindow = (1 << 30) - 1;
@@ -90,13 +90,13 @@ Http2Session::Http2Session(Network& network, Server& server, DialOptions options
 Http2Session::~Http2Session() { nghttp2_session_del(session_); }
 
 void Http2Session::add(Http2Stream& stream) {
-  stream.state = State::kWaiting;
+  stream.state = StreamState::kWaiting;
   stream.place = waiting_.insert(waiting_.end(), &stream);
   flush_soon();
 }
 
 void Http2Session::remove(Http2Stream& stream) {
-  if (stream.state == State::kOpen) {
+  if (stream.state == StreamState::kOpen) {
     nghttp2_submit_rst_stream(session_, NGHTTP2_FLAG_NONE, stream.id, NGHTTP2_CANCEL);
     flush_soon();
   }
@@ -218,12 +218,12 @@ Http2Stream* Http2Session::find(std::int32_t id) {
 }
 
 void Http2Session::forget(Http2Stream& stream) {
-  if (stream.state == State::kOpen) {
+  if (stream.state == StreamState::kOpen) {
     open_.erase(stream.id);
-  } else if (stream.state != State::kIdle) {
+  } else if (stream.state != StreamState::kIdle) {
     waiting_.erase(stream.place);
   }
-  stream.state = State::kIdle;
+  stream.state = StreamState::kIdle;
 }
 
 void Http2Session::flush_soon() {
@@ -262,8 +262,8 @@ void Http2Session::open_waiting_streams() {
     open(*waiting_.front());
   }
   for (auto next = waiting_.rbegin();
-       !going_away_ && next != waiting_.rend() && (*next)->state == State::kWaiting; ++next) {
-    (*next)->state = State::kQueued;
+       !going_away_ && next != waiting_.rend() && (*next)->state == StreamState::kWaiting; ++next) {
+    (*next)->state = StreamState::kQueued;
     (*next)->listener->on_queued(limit);
   }
 }
@@ -283,7 +283,7 @@ void Http2Session::open(Http2Stream& stream) {
     return;
   }
   forget(stream);
-  stream.state = State::kOpen;
+  stream.state = StreamState::kOpen;
   stream.id = id;
   stream.status = 0;
   stream.has_head = false;

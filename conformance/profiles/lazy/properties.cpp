@@ -124,7 +124,7 @@ struct Play {
   }
 };
 
-void run_thread(const Case& input, Trial& trial) {
+void run_loading_thread(const Case& input, Trial& trial) {
   const Play play(input, trial);
   const auto* caller = play.deployment.find("r1", "enter");
   for (const auto& event : play.deployment.events()) {
@@ -202,7 +202,7 @@ void run_prefetch(const Case& input, Trial& trial) {
 }  // namespace
 
 Properties lazy_properties() {
-  return {fast({"lazy-thread", {"LAZY-1"}, 100, generate, run_thread}),
+  return {fast({"lazy-thread", {"LAZY-1"}, 100, generate, run_loading_thread}),
           fast({"lazy-once", {"LAZY-2"}, 200, generate, run_once}),
           fast({"lazy-prefetch", {"LAZY-3"}, 200, generate, run_prefetch})};
 }

@@ -111,7 +111,7 @@ class Script {
   int serial_ = 0;
 };
 
-void run_lockstep(const Case& input, Trial& trial) {
+void run_locals_in_lockstep(const Case& input, Trial& trial) {
   std::map<std::string, Script> scripts;
   Objects routes;
   for (int nth = 1; nth <= count_at(input, "users"); ++nth) {
@@ -149,8 +149,8 @@ void run_lockstep(const Case& input, Trial& trial) {
 }  // namespace
 
 Properties local_properties() {
-  return {{"scopes", {"THREAD-3"}, 24, generate_scopes, run_lockstep},
-          {"handlers", {"THREAD-5"}, 6, generate_handlers, run_lockstep}};
+  return {{"scopes", {"THREAD-3"}, 24, generate_scopes, run_locals_in_lockstep},
+          {"handlers", {"THREAD-5"}, 6, generate_handlers, run_locals_in_lockstep}};
 }
 
 }  // namespace eleventh::conformance::threads

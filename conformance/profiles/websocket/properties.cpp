@@ -19,11 +19,11 @@ json::object socket_app(Objects messages) {
 }
 
 // A connection that has asked for the upgrade, and has its answer if one came.
-Client& upgrade(Deployment& deployment, const std::string& id, std::string_view path = "socket") {
-  auto& client = deployment.get(id, path,
+Client& upgrade(Deployment& deployment, std::string_view id, std::string_view path = "socket") {
+  auto& client = deployment.get(std::string(id), path,
                                 "Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\n"
                                 "Sec-WebSocket-Key: ZWxldmVudGggdXNlciAxMQ==\r\n");
-  deployment.read(id, [](const Response& response) { return response.status != 0; });
+  deployment.read(std::string(id), [](const Response& response) { return response.status != 0; });
   return client;
 }
 

@@ -15,7 +15,7 @@ namespace eleventh::loadgen::cap {
 namespace {
 
 constexpr Duration kLongestConnect = 5s;
-constexpr Duration kLongestQuery = 2s;
+constexpr Duration kQueryTimeout = 2s;
 constexpr int kPollMilliseconds = 100;
 
 }  // namespace
@@ -69,7 +69,7 @@ void SqlConnection::fail() const {
 
 std::vector<SqlConnection::Row> SqlConnection::query(const std::string& sql) {
   PGconn* connection = connection_.get();
-  const Instant deadline = Clock::now() + kLongestQuery;
+  const Instant deadline = Clock::now() + kQueryTimeout;
   if (PQsendQuery(connection, sql.c_str()) == 0) {
     fail();
   }

@@ -15,7 +15,7 @@ namespace eleventh::loadgen::cap {
 namespace {
 
 // A deadlock cannot be undone, so common pool sizes are approached one at a time, while that is affordable.
-constexpr int kOneAtATime = 64;
+constexpr int kLargestStepwiseBurst = 64;
 constexpr Duration kTimeForSmallSteps = 15s;
 // A burst over the cap completes by luck if the server starts on some requests only after others are done. So
 // users connect ahead, a burst that took two turns is sent again, and the cap must complete several times.
@@ -68,7 +68,7 @@ bool serves_again(Experiment& experiment) {
   return served;
 }
 
-int largest_completed(const Record& record, int below) {
+int largest_unstopped(const Record& record, int below) {
   int largest = 1;
   for (const Round& round : record.rounds) {
     largest = !round.stopped && round.users < below ? std::max(largest, round.users) : largest;
@@ -83,7 +83,7 @@ bool fails(Experiment& experiment, int users) {
 // The largest size below `failed` that completes every time. Empty if the service has stopped serving.
 std::optional<int> settle_cap(Experiment& experiment, int failed) {
   const Record& record = experiment.record();
-  int completed = largest_completed(record, failed);
+  int completed = largest_unstopped(record, failed);
   for (int completions = 0; completions < kCompletionsOfTheCap && failed > 1;) {
     if (record.rounds.back().stopped && !serves_again(experiment)) {
       return std::nullopt;
@@ -92,7 +92,7 @@ std::optional<int> settle_cap(Experiment& experiment, int failed) {
     const int size = narrow ? completed : (completed + failed) / 2;
     if (fails(experiment, size)) {
       failed = size;
-      completed = largest_completed(record, failed);
+      completed = largest_unstopped(record, failed);
       completions = 0;
     } else {
       completions += narrow ? 1 : 0;
@@ -164,7 +164,7 @@ bool confirm_stop(Experiment& experiment, int users) {
     }
     return find_contradiction(record).has_value();
   }
-  const int before = largest_completed(record, users);
+  const int before = largest_unstopped(record, users);
   const std::optional<int> cap = settle_cap(experiment, users);
   // The cap has fallen, either because larger bursts were lucky or because overloads lose slots. Only a loss
   // goes on with a further overload.
@@ -185,7 +185,8 @@ bool climb_bursts(Experiment& experiment, const std::function<bool(const Round&)
   Duration repeating{};
   for (int users = 1; users < record.plan.max;) {
     const bool hurry = experiment.now() - start - repeating > kTimeForSmallSteps;
-    users = std::min(hurry ? 2 * users : users + (users < kOneAtATime ? 1 : users / 4), record.plan.max);
+    users = std::min(hurry ? 2 * users : users + (users < kLargestStepwiseBurst ? 1 : users / 4),
+                     record.plan.max);
     const Round* burst = &send_wave(experiment, users, Round::Kind::kBurst);
     const Duration took = burst->to - burst->from;
     quickest = std::min({quickest, took, record.baseline->took});

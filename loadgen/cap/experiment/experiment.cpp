@@ -14,7 +14,7 @@ namespace {
 
 // How often Ctrl-C is looked for, and progress is shown.
 constexpr Duration kLongestStep = 100ms;
-constexpr Duration kRetryPause = 100ms;
+constexpr Duration kPauseBeforeAskingAgain = 100ms;
 
 // The end of the time is kept for the look at the aftermath.
 Duration reserve_of(const Plan& plan) { return std::min(plan.limit(0s), plan.deadline / 8); }
@@ -163,7 +163,7 @@ bool Experiment::get_served(Role role, Duration longest) {
       return true;
     }
     refusals = visit.refusals_in_a_row;
-    pause(turned_away(*record_, visit) ? std::min(kRetryPause, deadline - now()) : 0s);
+    pause(turned_away(*record_, visit) ? std::min(kPauseBeforeAskingAgain, deadline - now()) : 0s);
   }
   return false;
 }

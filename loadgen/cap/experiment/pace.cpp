@@ -25,7 +25,7 @@ constexpr Duration kQuickPace = 200ms;
 constexpr Duration kLongestRound = 8s;
 // Rounds on the plateau have so many times the cap: the first to measure it, the second to show that it is
 // flat.
-constexpr int kPlateauFactor = 2;
+constexpr int kPlateauReach = 2;
 constexpr int kFlatFactor = 3;
 // Calm rounds stay below the most that counts as calm, so that they still do when the estimate moves.
 constexpr double kCalmSizeShare = 0.85;
@@ -197,7 +197,7 @@ class CurveFollower {
       }
     }
     const int full =
-        std::min(static_cast<int>(std::ceil(std::max(kPlateauFactor * curve.served, curve.full_from))) + 1,
+        std::min(static_cast<int>(std::ceil(std::max(kPlateauReach * curve.served, curve.full_from))) + 1,
                  curve.largest);
     const double plateau_error = curve.plateau_error * (curve.plateau_rounds > 1 ? 1 : 2);
     return curve.calm_rounds < 2 || curve.pace_error > plateau_error ? calm : full;

@@ -12,8 +12,6 @@ namespace {
 
 // The most deliveries that are looked past, as a greeting that comes before the slot is taken.
 constexpr int kLongestGreeting = 6;
-// The end of one stream can reach us this long after the start of the stream that took its slot.
-constexpr Duration kReordering = 50ms;
 // So many may be in the tail of the normal waits, whose length only the first users could show.
 constexpr double kTailShare = 0.08;
 // A user who gets one thing while the first gets so many has had the rest of a greeting, and no more.

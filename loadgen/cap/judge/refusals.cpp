@@ -18,8 +18,6 @@ constexpr double kSteadyShare = 0.75;
 // Among thousands of requests, stray errors do come three in a row. But a limit turns away at least this
 // share of those who get an error, which errors of random timing do only if nearly half of all requests fail.
 constexpr double kPersistentShare = 0.2;
-// The end of one request can reach us this long after the start of the one that took its slot.
-constexpr Duration kReordering = 50ms;
 
 // The requests that succeeded, as two sorted lists.
 class Service {

@@ -7,6 +7,9 @@
 
 namespace eleventh::loadgen::cap {
 
+// The end of one request can reach us this long after the start of the one that took its slot.
+inline constexpr Duration kReordering = 50ms;
+
 // A stray error does not come this often in a row.
 inline constexpr int kRefusalsToTurnAway = 3;
 inline constexpr int kTooManyRequests = 429;

@@ -50,7 +50,7 @@ std::string list_of(const std::vector<Row>& rows) {
   return rows.empty() ? "" : "<dl>" + html + "</dl>\n";
 }
 
-std::string table_of(const std::vector<std::vector<std::string>>& table) {
+std::string html_table_of(const std::vector<std::vector<std::string>>& table) {
   std::string html;
   for (const auto& row : table) {
     const std::string_view tag = html.empty() ? "th" : "td";
@@ -87,7 +87,7 @@ std::string to_html(const Page& page) {
   if (!page.route.empty()) {
     html += figure("Connections", {}, to_svg(page.route));
   }
-  html += list_of(page.evidence) + table_of(page.table) + list_of(page.advice);
+  html += list_of(page.evidence) + html_table_of(page.table) + list_of(page.advice);
   if (!page.timeline.empty()) {
     html += figure("Users", {{"served", Tone::kGood}, {"waiting", Tone::kWarning}, {"refused", Tone::kBad}},
                    to_svg(page.timeline));

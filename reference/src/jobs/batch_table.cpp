@@ -8,7 +8,7 @@
 namespace eleventh::detail {
 namespace {
 
-constexpr std::array<std::string_view, 1> kMigrations{R"sql(
+constexpr std::array<std::string_view, 1> kBatchMigrations{R"sql(
   create table eleventh_batches (
     name text primary key,
     settled_until timestamptz not null,
@@ -55,7 +55,7 @@ Instant::duration steady_now() {
 
 BatchTable::BatchTable(Pool& pool, Duration stale_after)
     : pool_(pool, "scheduler", 1, stale_after), stale_after_(stale_after) {
-  migrate(pool, "scheduler", kMigrations);
+  migrate(pool, "scheduler", kBatchMigrations);
 }
 
 bool BatchTable::claim(const Run& run, Instant slot, int64_t ended) {

@@ -8,7 +8,7 @@ namespace {
 
 // The exchange is a function for the sake of its planner settings: a plan made while the queue was empty
 // would read the whole table for each claim once a backlog had arrived.
-constexpr std::array<std::string_view, 1> kMigrations{R"sql(
+constexpr std::array<std::string_view, 1> kMessageMigrations{R"sql(
   create table eleventh_messages (
     id bigint generated always as identity primary key,
     type text not null,
@@ -97,7 +97,7 @@ LastAttempt last_attempt(int64_t id, std::optional<int64_t> token, const std::ve
 
 }  // namespace
 
-void migrate_message_table(Pool& pool) { migrate(pool, "queue", kMigrations); }
+void migrate_message_table(Pool& pool) { migrate(pool, "queue", kMessageMigrations); }
 
 std::vector<Claim> MessageTable::exchange(const std::vector<Report>& reports,
                                           const std::vector<Demand>& demands, bool runs_one_at_a_time) {

@@ -1,9 +1,11 @@
 #include "threads/stack_trace.h"
 
 #include <execinfo.h>
+#include <fmt/core.h>
 
 #include <array>
-#include <boost/stacktrace/frame.hpp>
+#include <bit>
+#include <stacktrace>
 
 namespace eleventh::detail {
 
@@ -21,13 +23,14 @@ std::string format_stack(std::span<void* const> addresses) {
   std::string text;
   for (void* address : addresses) {
     if (address == nullptr) continue;
-    // A return address belongs to the line after the call.
-    const boost::stacktrace::frame frame(static_cast<char*>(address) - 1);
-    std::string name = frame.name();
+    // A return address belongs to the line after the call. An entry is its address, but has no constructor
+    // for one.
+    const auto frame = std::bit_cast<std::stacktrace_entry>(static_cast<char*>(address) - 1);
+    std::string name = frame.description();
     if (name.find("record_stack") != std::string::npos || name == "make_fcontext") continue;
     if (name.size() > kLongestName) name = name.substr(0, kLongestName) + "...";
     const std::string file = frame.source_file();
-    if (name.empty()) name = boost::stacktrace::to_string(frame);
+    if (name.empty()) name = fmt::format("{}", address);
     text += "  at " + name;
     if (!file.empty())
       text += " (" + file.substr(file.rfind('/') + 1) + ":" + std::to_string(frame.source_line()) + ")";

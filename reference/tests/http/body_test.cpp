@@ -10,8 +10,6 @@ namespace {
 
 constexpr size_t kLarge = 5'000'000;
 
-std::string length(size_t size) { return "Content-Length: " + std::to_string(size) + "\r\n"; }
-
 bool claims(size_t bytes) {
   const std::string line = "\neleventh_http_body_bytes " + std::to_string(bytes) + "\n";
   return eventually([&] { return metrics_text().find(line) != std::string::npos; });

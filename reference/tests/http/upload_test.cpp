@@ -17,8 +17,6 @@ namespace fs = std::filesystem;
 
 constexpr const char* kMultipart = "Content-Type: multipart/form-data; boundary=\"b b\"\r\n";
 
-std::string length(size_t size) { return "Content-Length: " + std::to_string(size) + "\r\n"; }
-
 std::string chunk(std::string_view bytes) {
   return (std::ostringstream() << std::hex << bytes.size() << "\r\n" << bytes << "\r\n").str();
 }

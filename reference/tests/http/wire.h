@@ -16,6 +16,8 @@
 
 namespace eleventh {
 
+inline std::string length(size_t size) { return "Content-Length: " + std::to_string(size) + "\r\n"; }
+
 struct Reply {
   int status = 0;  // 0 if the connection ended first.
   std::string head;
