@@ -5,12 +5,13 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)  # There are none, and the scan would read every source twice.
 
+# Most of a source's time goes on the same library headers and templates as its neighbours'.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 18)
+
 if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
-  # Most of a source's time goes on the same library headers and templates as its neighbours'.
-  option(CMAKE_UNITY_BUILD "Compile several sources of a target as one" ON)
-  set(CMAKE_UNITY_BUILD_BATCH_SIZE 18)
   if(NOT CMAKE_BUILD_TYPE)
     # Line tables are enough for stack traces, and cost far less to build than full debug information.
     add_compile_options(-O2 -g1)

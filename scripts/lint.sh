@@ -22,7 +22,6 @@ while read -r folder; do
   check "^$folder/[^/]*\\.py$" '(^|/)tests/|_test\.py$' \
     /usr/bin/python3 -m mypy --strict --ignore-missing-imports --no-error-summary --cache-dir=build-lint/mypy
 done < <(printf '%s\n' "${everything[@]}" | grep '\.py$' | xargs -r dirname | sort -u)
-check '\.cpp$' '^$' --max-args=1 --max-procs="$(nproc)" \
-  clang-tidy-22 -p build-lint --quiet --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-error
+printf '%s\n' "${everything[@]}" | /usr/bin/python3 scripts/tidy.py build-lint || status=1
 
 exit $status

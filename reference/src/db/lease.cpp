@@ -40,7 +40,8 @@ void Lease::connect() {
                      (!grant_.handed_over && connection->wire().hung_up()))) {
     connection.reset();
   }
-  if (!connection) connection = std::make_unique<PgConnection>(slots_.options(), slots_.shared());
+  if (!connection)
+    connection = std::make_unique<PgConnection>(slots_.options(), slots_.borrowers(), slots_.shared());
 }
 
 std::vector<Rider*> Lease::gather_convoy(Rider& leader) {

@@ -36,18 +36,20 @@ bool controls_transactions(const SqlStatement& statement) {
 
 }  // namespace
 
-PgConnection::PgConnection(const PoolOptions& options, SharedByConnections& shared)
+PgConnection::PgConnection(const PoolOptions& options, Borrowers borrowers, SharedByConnections& shared)
     : shared_(shared),
       server_epoch_(shared.server_epoch),
       retires_at_(end_of_life(options.max_lifetime)),
       wire_(options),
       session_(SessionSql::start(wire_, options)),
       opened_read_only_(wire_.server_is_read_only()),
-      cache_(wire_, session_.reset_deallocates ? 0 : options.prepared_statements, shared.schema_epoch) {}
+      cache_(wire_, session_.reset_deallocates ? 0 : options.prepared_statements, borrowers,
+             shared.schema_epoch) {}
 
 Result PgConnection::query_alone(std::string_view sql, Parameters parameters) {
   cache_.catch_up();
   CachedStatement* statement = cache_.find(sql, parameters);
+  if (statement != nullptr && cache_.trusts_statements()) return run_trusted(*statement, parameters);
   if (statement == nullptr || !statement->inert) refuse_if_only_for_state(split_sql(sql));
   if (statement != nullptr) {
     if (std::optional<Result> result = try_cached_alone(*statement, parameters)) return std::move(*result);
@@ -55,6 +57,15 @@ Result PgConnection::query_alone(std::string_view sql, Parameters parameters) {
   Result result = run_fresh_alone(sql, parameters);
   cache_.note_fresh_run(sql, parameters);
   return result;
+}
+
+Result PgConnection::run_trusted(const CachedStatement& statement, Parameters parameters) {
+  wire_.send_prepared(statement.name, parameters);
+  wire_.sync();
+  Replies replies = wire_.receive();
+  if (!replies.ok()) cache_.note_stale();
+  ++shared_.cached_statements;
+  return last_result(std::move(replies));
 }
 
 // Nothing if the server has skipped it.
@@ -105,7 +116,7 @@ void PgConnection::begin() {
   cache_.catch_up();
   begin_is_unsent_ = true;
   ++transactions_;
-  transaction_may_use_cache_ = true;
+  transaction_may_use_cache_ = !cache_.trusts_statements();
 }
 
 void PgConnection::announce_transaction() {

@@ -20,7 +20,7 @@ struct SharedByConnections {
 // to the server parks, and is a cancellation point.
 class PgConnection {
  public:
-  PgConnection(const PoolOptions& options, SharedByConnections& shared);
+  PgConnection(const PoolOptions& options, Borrowers borrowers, SharedByConnections& shared);
 
   // Outside a transaction.
   Result query_alone(std::string_view sql, Parameters parameters);
@@ -53,6 +53,7 @@ class PgConnection {
   PgWire& wire() { return wire_; }
 
  private:
+  Result run_trusted(const CachedStatement& statement, Parameters parameters);
   std::optional<Result> try_cached_alone(CachedStatement& statement, Parameters parameters);
   std::optional<Result> try_cached_in_transaction(CachedStatement& statement, Parameters parameters);
   std::optional<Result> try_cached_first(CachedStatement& statement, Parameters parameters);

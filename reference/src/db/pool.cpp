@@ -33,8 +33,10 @@ void await_answer(detail::Rider& rider) {
 
 }  // namespace
 
-Pool::Pool(PoolOptions options)
-    : slots_(std::make_shared<detail::Slots>(std::move(options))),
+Pool::Pool(PoolOptions options) : Pool(std::move(options), detail::Borrowers::anyone) {}
+
+Pool::Pool(PoolOptions options, detail::Borrowers borrowers)
+    : slots_(std::make_shared<detail::Slots>(std::move(options), borrowers)),
       notifications_(std::make_shared<detail::NotificationHub>(slots_->options())),
       shutdown_entry_(slots_->options().shutdown, "database pool", [this] { close(); }) {}
 

@@ -27,8 +27,9 @@ PoolOptions checked(PoolOptions options) {
 
 }  // namespace
 
-Slots::Slots(PoolOptions options)
+Slots::Slots(PoolOptions options, Borrowers borrowers)
     : options_(checked(std::move(options))),
+      borrowers_(borrowers),
       slots_(options_.size),
       metrics_([this](MetricsWriter& out) { write_metrics(out); }) {
   const std::lock_guard lock(mutex_);

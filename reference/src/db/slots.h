@@ -32,7 +32,7 @@ class Slots {
     Duration waited;
   };
 
-  explicit Slots(PoolOptions options);
+  Slots(PoolOptions options, Borrowers borrowers);
 
   // Parks; a cancellation point.
   Grant acquire(Rider* rider);
@@ -43,6 +43,7 @@ class Slots {
   std::vector<Rider*> board(Rider& leader);
 
   const PoolOptions& options() const { return options_; }
+  Borrowers borrowers() const { return borrowers_; }
   SharedByConnections& shared() { return shared_; }
   PoolStats stats() const;
   void close();
@@ -55,6 +56,7 @@ class Slots {
   void write_metrics(MetricsWriter& out) const;
 
   const PoolOptions options_;
+  const Borrowers borrowers_;
   SharedByConnections shared_;
   mutable SpinLock mutex_;
   std::vector<Slot> slots_;

@@ -29,11 +29,20 @@ std::string new_name() {
   return fmt::format("eleventh_{:x}_{}", process, ++count);
 }
 
+Verdict prepare_unchecked(PgWire& wire, const std::string& sql, const ParameterTypes& parameters,
+                          const std::string& name) {
+  wire.send_prepare(name, sql, parameters);
+  wire.sync();
+  return wire.receive().ok() ? Verdict::cacheable : Verdict::failed;
+}
+
 }  // namespace
 
-StatementCache::StatementCache(PgWire& wire, size_t capacity, std::atomic<uint64_t>& schema_epoch)
+StatementCache::StatementCache(PgWire& wire, size_t capacity, Borrowers borrowers,
+                               std::atomic<uint64_t>& schema_epoch)
     : wire_(wire),
       capacity_(capacity),
+      borrowers_(borrowers),
       schema_epoch_(schema_epoch),
       epoch_(schema_epoch),
       runs_needed_(kFewestRunsNeeded) {}
@@ -90,7 +99,9 @@ void StatementCache::forget_all() {
 void StatementCache::prepare(const std::string& sql, Known& known) {
   CachedStatement statement{.name = new_name()};
   statement.guard = statement.name + "_guard";
-  const Verdict verdict = vet_and_prepare(wire_, sql, known.parameters, statement.name, statement.guard);
+  const Verdict verdict =
+      trusts_statements() ? prepare_unchecked(wire_, sql, known.parameters, statement.name)
+                          : vet_and_prepare(wire_, sql, known.parameters, statement.name, statement.guard);
   if (verdict != Verdict::not_cacheable) ++names_used_;
   if (verdict == Verdict::table_is_locked) known.fresh_runs = 0;
   if (verdict != Verdict::cacheable && verdict != Verdict::inert) return;

@@ -30,8 +30,10 @@ class StatementCache {
  public:
   // `schema_epoch` is shared by a pool: when one connection's guard fails, all start over, and so spare the
   // server's log their errors.
-  StatementCache(PgWire& wire, size_t capacity, std::atomic<uint64_t>& schema_epoch);
+  StatementCache(PgWire& wire, size_t capacity, Borrowers borrowers, std::atomic<uint64_t>& schema_epoch);
 
+  // If so, they have no guard.
+  bool trusts_statements() const { return borrowers_ == Borrowers::the_library; }
   // Null unless it is prepared for such parameters. Valid until the next catch_up() or forget_all().
   CachedStatement* find(std::string_view sql, Parameters parameters);
   // Counts a run that was not prepared, and succeeded.
@@ -58,6 +60,7 @@ class StatementCache {
 
   PgWire& wire_;
   const size_t capacity_;
+  const Borrowers borrowers_;
   std::atomic<uint64_t>& schema_epoch_;
   uint64_t epoch_;
   std::unordered_map<std::string, Known, Hash, std::equal_to<>> known_;

@@ -58,7 +58,7 @@ void migrate(Pool& pool, std::string_view part, std::span<const std::string_view
 }
 
 SidePool::SidePool(const Pool& model, std::string_view part, size_t size, Duration stale_after)
-    : pool_(side_options(model.options(), part, size, stale_after, never_run_)) {}
+    : pool_(side_options(model.options(), part, size, stale_after, never_run_), Borrowers::the_library) {}
 
 Duration Outage::failed() {
   if (pause_ == Duration::zero())

@@ -22,6 +22,7 @@ Carrier::Carrier(StackPool& stacks, const char* thread_name)
 Carrier::~Carrier() {
   post([this] { stopping_ = true; });
   thread_.join();
+  while (ringing_ > 0) std::this_thread::yield();
   for (void* memory : spare_fibers_) operator delete(memory);
 }
 
@@ -43,22 +44,26 @@ void Carrier::main(const char* thread_name) {
 }
 
 void Carrier::post(std::function<void()> work) {
-  const std::lock_guard lock(inbox_lock_);
+  std::unique_lock lock(inbox_lock_);
   posted_.push_back(std::move(work));
-  announce_inbox();
+  announce_inbox(std::move(lock));
 }
 
 void Carrier::hand_in(ReadyQueue& queue, Fiber& fiber) {
   if (current_ != nullptr) current_->woke_another_carrier_ = true;
-  const std::lock_guard lock(inbox_lock_);
+  std::unique_lock lock(inbox_lock_);
   queue.push(fiber);
-  announce_inbox();
+  announce_inbox(std::move(lock));
 }
 
-// Under the lock, which keeps the carrier alive: it cannot take its inbox, and so end, before we let go.
-void Carrier::announce_inbox() {
+// It is woken without the lock, as it may pre-empt us, and needs that first.
+void Carrier::announce_inbox(std::unique_lock<SpinLock> lock) {
   has_inbox_.store(true, std::memory_order_relaxed);
-  if (std::exchange(asleep_, false)) reactor_.interrupt();
+  if (!std::exchange(asleep_, false)) return;
+  ++ringing_;
+  lock.unlock();
+  reactor_.interrupt();
+  --ringing_;
 }
 
 void Carrier::take_inbox() {

@@ -80,7 +80,7 @@ class Carrier {
   static constexpr size_t kSpareFibers = 1024;
 
   void hand_in(ReadyQueue& queue, Fiber& fiber);
-  void announce_inbox();
+  void announce_inbox(std::unique_lock<SpinLock> lock);
   void begin(Fiber& fiber);
   void end(Fiber& fiber);
   void main(const char* thread_name);
@@ -123,6 +123,7 @@ class Carrier {
   alignas(64) std::atomic<bool> has_inbox_ = false;
   SpinLock inbox_lock_;
   bool asleep_ = false;
+  std::atomic<int> ringing_ = 0;  // Threads that are about to end its sleep.
   ReadyQueue inbox_;
   ReadyQueue newcomers_;  // Taken one at a time, so that those behind a long turn can go elsewhere.
   std::vector<std::function<void()>> posted_;

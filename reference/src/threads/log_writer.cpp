@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <thread>
+#include "threads/os_wait.h"
 
 namespace eleventh::detail {
 namespace {
@@ -154,7 +155,7 @@ void LogWriter::run() {
 
   std::unique_lock lock(mutex_);
   while (true) {
-    if (queue_.empty()) changed_.wait_until(lock, period_ends_);
+    if (queue_.empty()) changed_.wait_until(lock, within_reach(period_ends_));
     if (Clock::now() >= period_ends_) end_folding_period();
     std::vector<Entry> entries = std::exchange(queue_, {});
     const size_t taken = entries.size();

@@ -3,16 +3,29 @@
 #include <stdexcept>
 
 #include "eleventh/threads/this_thread.h"
+#include "eleventh/threads/wait_queue.h"
 #include "threads/requester.h"
 #include "threads/thread.h"
 
 namespace eleventh::detail {
 
 struct PlatformPool::Job {
+  void wait() {
+    std::unique_lock lock(mutex);
+    if (!ended) waiter.wait_and_leave(lock, "a platform thread");
+  }
+  void end() {
+    const std::lock_guard lock(mutex);
+    ended = true;
+    waiter.wake_one();
+  }
+
   Task task;
   Thread& caller;
   Deadline since = Clock::now();
-  WaitQueue ended;
+  SpinLock mutex;
+  WaitQueue waiter;
+  bool ended = false;
 };
 
 PlatformPool::PlatformPool(size_t size, const char* thread_name) : size_(size), thread_name_(thread_name) {
@@ -23,8 +36,8 @@ PlatformPool::~PlatformPool() {
   {
     const std::lock_guard lock(mutex_);
     closing_ = true;
-    idle_workers_.wake_all();
   }
+  has_work_.notify_all();
   for (std::thread& worker : workers_) worker.join();
 }
 
@@ -42,8 +55,9 @@ void PlatformPool::run(Task task) {
   }
   ++unfinished_;
   jobs_.push_back(&job);
-  idle_workers_.wake_one();
-  job.ended.wait_and_leave(lock, "a platform thread");
+  lock.unlock();
+  has_work_.notify_one();
+  job.wait();
 }
 
 PlatformPool::Job& PlatformPool::take_job() {
@@ -58,7 +72,7 @@ void PlatformPool::work() {
   std::unique_lock lock(mutex_);
   Thread& self = Thread::current();
   while (true) {
-    while (!closing_ && jobs_.empty()) idle_workers_.wait(lock, "work");
+    has_work_.wait(lock, [&] { return closing_ || !jobs_.empty(); });
     if (jobs_.empty()) return;
     Job& job = take_job();
     lock.unlock();
@@ -75,7 +89,9 @@ void PlatformPool::work() {
     lock.lock();
     if (in_vain) order_.note_gave_up(Clock::now() - job.since, Clock::now());
     --unfinished_;
-    job.ended.wake_one();
+    lock.unlock();
+    job.end();
+    lock.lock();
   }
 }
 

@@ -1,12 +1,12 @@
 #pragma once
 
+#include <condition_variable>
 #include <deque>
 #include <mutex>
 #include <thread>
 #include <vector>
 
 #include "eleventh/threads/task.h"
-#include "eleventh/threads/wait_queue.h"
 #include "threads/serving_order.h"
 
 namespace eleventh::detail {
@@ -29,8 +29,10 @@ class PlatformPool {
 
   const size_t size_;
   const char* const thread_name_;
-  SpinLock mutex_;
-  WaitQueue idle_workers_;
+  // Nobody is woken while it is held. The woken would pre-empt the holder, and all the workers pile up
+  // behind.
+  std::mutex mutex_;
+  std::condition_variable has_work_;
   std::deque<Job*> jobs_;  // The oldest first.
   ServingOrder order_;
   std::vector<std::thread> workers_;

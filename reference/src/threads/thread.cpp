@@ -10,6 +10,7 @@
 #include "eleventh/threads/this_thread.h"
 #include "eleventh/threads/thread_local.h"
 #include "threads/fiber.h"
+#include "threads/os_wait.h"
 
 namespace eleventh {
 namespace detail {
@@ -35,7 +36,7 @@ class PlatformThread final : public Thread {
  private:
   void suspend(const char* /*reason*/, Deadline deadline) override {
     std::unique_lock lock(mutex_);
-    changed_.wait_until(lock, deadline, [&] { return permit_; });
+    changed_.wait_until(lock, within_reach(deadline), [&] { return permit_; });
     permit_ = false;
   }
 

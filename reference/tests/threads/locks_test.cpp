@@ -11,6 +11,18 @@ namespace {
 using Locks = OnCarriers;
 RUN_ON_CARRIERS(Locks);
 
+TEST_P(Locks, AWaitWithoutEndTakesNoCpuTime) {
+  const auto cpu_time = [] {
+    timespec used{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+  };
+  constexpr auto kWait = 200ms;
+  const auto before = cpu_time();
+  on_virtual_thread([&] { this_thread::sleep_for(kWait); });
+  EXPECT_LT(cpu_time() - before, kWait / 4);
+}
+
 TEST_P(Locks, AMutexExcludesVirtualAndPlatformThreadsAndIsReentrant) {
   Mutex mutex;
   int total = 0;

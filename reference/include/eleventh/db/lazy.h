@@ -17,6 +17,8 @@
 #include <utility>
 #include <vector>
 
+#include "eleventh/lifecycle/values.h"
+
 namespace eleventh {
 
 // Loads many values by key at once. It is the batch key: a prefetch makes one load for each loader.
@@ -38,11 +40,7 @@ class BatchLoader {
 namespace detail {
 
 template <class T>
-inline constexpr bool kMayBeAbsent = false;
-template <class T>
-inline constexpr bool kMayBeAbsent<std::optional<T>> = true;
-template <class T>
-inline constexpr bool kMayBeAbsent<std::vector<T>> = true;
+inline constexpr bool kMayBeAbsent = kIsOptional<T> || kIsVector<T>;
 
 class Loadable {
  public:

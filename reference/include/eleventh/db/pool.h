@@ -16,7 +16,12 @@
 
 namespace eleventh {
 namespace detail {
+class SidePool;
 class Slots;
+
+// Whose statements a pool runs. The library's own leave no state and mean the same after any migration, so
+// they are prepared unchecked and need no reset.
+enum class Borrowers { anyone, the_library };
 }  // namespace detail
 
 struct PoolOptions {
@@ -89,6 +94,9 @@ class Pool {
   void close();
 
  private:
+  friend class detail::SidePool;
+  Pool(PoolOptions options, detail::Borrowers borrowers);
+
   std::shared_ptr<detail::Slots> slots_;
   std::shared_ptr<detail::NotificationHub> notifications_;
   ShutdownEntry shutdown_entry_;
