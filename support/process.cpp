@@ -161,7 +161,7 @@ void Process::drain(int out, int err) {
 
 std::optional<std::string> Process::read_line(Timeout timeout) {
   std::unique_lock lock(mutex_);
-  changed_.wait_for(lock, timeout, [&] { return status_ || output_.find('\n') != std::string::npos; });
+  changed_.wait_for(lock, timeout, [&] { return status_ || output_.contains('\n'); });
   const size_t end = output_.find('\n');
   if (end == std::string::npos) return std::nullopt;
   std::string line = output_.substr(0, end);
@@ -181,7 +181,7 @@ std::string Process::error_output() const {
 }
 
 bool Process::wait_for_error_output(std::string_view text, Timeout timeout) {
-  const auto seen = [&] { return error_output_.find(text) != std::string::npos; };
+  const auto seen = [&] { return error_output_.contains(text); };
   std::unique_lock lock(mutex_);
   changed_.wait_for(lock, timeout, [&] { return status_ || seen(); });
   return seen();

@@ -19,7 +19,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   } catch (const std::invalid_argument&) {
     return 0;
   }
-  if (wire.find('\r') != std::string::npos || wire.find("\n\n") != wire.size() - 2) std::abort();
+  if (wire.contains('\r') || wire.find("\n\n") != wire.size() - 2) std::abort();
 
   std::string_view lines = wire;
   if (!event.type.empty() && take_until(lines, '\n') != "event: " + std::string(event.type)) std::abort();

@@ -28,9 +28,7 @@ std::string frame(std::string_view bytes, size_t piece) {
   try {
     for (connection.started_at = Clock::now(); RequestReader::read(connection);) {
       const Request& request = connection.request;
-      if (request.body().size() > status.options.max_body ||
-          request.path().find("/../") != std::string_view::npos)
-        std::abort();
+      if (request.body().size() > status.options.max_body || request.path().contains("/../")) std::abort();
       seen.append(request.method())
           .append(request.path())
           .append(request.query("a").value_or(""))

@@ -11,7 +11,7 @@ using namespace eleventh::detail;
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   std::string_view text(reinterpret_cast<const char*>(data), size);
   Router router;
-  while (text.find('\n') != std::string_view::npos) {
+  while (text.contains('\n')) {
     try {
       router.add("GET", std::string(take_until(text, '\n')), nullptr);
     } catch (const std::invalid_argument&) {

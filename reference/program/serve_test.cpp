@@ -34,7 +34,7 @@ TEST_F(Serve, SigtermUnderLoadCutsOffNoRequestAndEndsStreamsCleanly) {
       for (bool last = false; !last; ++served) {
         const Reply reply = wire.request("GET /work?ms=2").reply();
         ASSERT_EQ(reply.body, "worked");
-        last = reply.head.find("Connection: close") != std::string::npos;
+        last = reply.head.contains("Connection: close");
       }
     });
   }

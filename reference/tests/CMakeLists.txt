@@ -24,4 +24,6 @@ eleventh_part_test(service)
 eleventh_runs(service_test TRACKER_PROGRAM tracker LOADGEN_PROGRAM eleventh-loadgen LIMITS_SERVICE limits_service TROUBLED_SERVICE troubled_service
               DEV_PROGRAM eleventh-dev APP_ONE app_one APP_TWO app_two)
 
-include("${PROJECT_SOURCE_DIR}/cmake/DocExamples.cmake")
+if(NOT ELEVENTH_SANITIZE)  # They are only compiled.
+  include("${PROJECT_SOURCE_DIR}/cmake/DocExamples.cmake")
+endif()

@@ -58,7 +58,7 @@ class Journal {
     return text_;
   }
   bool gets(std::string_view part) const {
-    return eventually([&] { return text().find(part) != std::string::npos; });
+    return eventually([&] { return text().contains(part); });
   }
 
  private:

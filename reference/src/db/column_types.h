@@ -55,7 +55,7 @@ inline ColumnType column_type(Oid id) {
   for (const BuiltIn& type : kBuiltIns) {
     if (id == type.id || id == type.array_id) return {type.kind, id == type.array_id};
   }
-  return {text, std::ranges::find(kOtherArrays, id) != kOtherArrays.end()};
+  return {text, std::ranges::contains(kOtherArrays, id)};
 }
 
 }  // namespace eleventh::detail

@@ -62,7 +62,7 @@ NotificationHub::NotificationHub(const PoolOptions& pool_options) : options_(for
 NotificationHub::~NotificationHub() { close(); }
 
 Subscription NotificationHub::subscribe(std::string_view name) {
-  if (name.empty() || name.size() > kLongestName || name.find('\0') != std::string_view::npos)
+  if (name.empty() || name.size() > kLongestName || name.contains('\0'))
     throw std::invalid_argument("a channel's name must have 1 to 63 bytes, and no NUL");
   std::unique_lock lock(mutex_);
   if (closed_) throw DatabaseUnavailable("the pool is closed");

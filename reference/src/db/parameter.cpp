@@ -7,7 +7,7 @@
 namespace eleventh {
 
 Parameter::Parameter(std::string_view text) : value_(text) {
-  if (text.find('\0') != std::string_view::npos) throw DatabaseError("a text parameter holds a NUL", "", 400);
+  if (text.contains('\0')) throw DatabaseError("a text parameter holds a NUL", "", 400);
 }
 
 void Parameter::append_element(const Parameter& element) {

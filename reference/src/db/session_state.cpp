@@ -16,7 +16,7 @@ constexpr std::string_view kForObjects =
     "run it after Pool::begin(), where it lasts until the transaction ends";
 
 bool is_advisory_lock(std::string_view function) {
-  return function.starts_with("pg_") && function.find("_advisory_") != std::string_view::npos &&
+  return function.starts_with("pg_") && function.contains("_advisory_") &&
          (function.ends_with("_lock") || function.ends_with("_lock_shared"));
 }
 
@@ -33,7 +33,7 @@ bool takes_session_lock(const SqlStatement& statement) {
     if (!is_call(statement.tokens, i)) continue;
     const std::string& function = statement.tokens[i].text;
     if (function.starts_with("pg_advisory_unlock")) return false;
-    takes = takes || (is_advisory_lock(function) && function.find("_xact_") == std::string::npos);
+    takes = takes || (is_advisory_lock(function) && !function.contains("_xact_"));
   }
   return takes;
 }

@@ -29,7 +29,7 @@ class Lexer {
         at_ = sql_.find_first_of("\r\n", at_);
       } else if (looks_at("/*")) {
         skip_block_comment();
-      } else if (std::string_view(" \t\r\n\f\v").find(sql_[at_]) != std::string_view::npos) {
+      } else if (std::string_view(" \t\r\n\f\v").contains(sql_[at_])) {
         ++at_;
       } else {
         return true;

@@ -92,8 +92,7 @@ std::string plan_for_a_parallel_worker(PgWire& wire, const std::string& sql, con
 }
 
 bool is_inert(PgWire& wire, const std::string& plan) {
-  if (!plan.starts_with("Gather\n") || plan.find("\n  Single Copy: true\n") == std::string::npos)
-    return false;
+  if (!plan.starts_with("Gather\n") || !plan.contains("\n  Single Copy: true\n")) return false;
   const NamesOfNote names = look_up_names(wire, split_sql(plan));
   return !names.foreign_function && !names.volatile_function;
 }

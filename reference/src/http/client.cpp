@@ -32,11 +32,11 @@ struct Call {
 // The host and port are split here because Boost.URL 1.81 reads "127.0.0.1.example" as an address.
 // No message repeats the URL, which may hold credentials.
 Origin parse_origin(std::string_view scheme, std::string_view authority) {
-  if (authority.find('@') != std::string_view::npos) {
+  if (authority.contains('@')) {
     throw std::invalid_argument("put credentials in an Authorization header, not in the URL");
   }
   const bool secure = detail::equal_ignoring_case(scheme, "https");
-  const bool bracketed = authority.starts_with('[') && authority.find(']') != std::string_view::npos;
+  const bool bracketed = authority.starts_with('[') && authority.contains(']');
   const std::string_view host =
       bracketed ? authority.substr(1, authority.find(']') - 1) : authority.substr(0, authority.find(':'));
   const std::string_view port = authority.substr(host.size() + (bracketed ? 2 : 0));

@@ -56,9 +56,7 @@ class Cors {
   }
 
  private:
-  bool lists(std::string_view origin) const {
-    return std::ranges::find(options_.origins, origin) != options_.origins.end();
-  }
+  bool lists(std::string_view origin) const { return std::ranges::contains(options_.origins, origin); }
 
   bool covers(std::string_view path) const {
     return path.starts_with(options_.path) &&

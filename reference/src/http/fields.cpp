@@ -9,7 +9,7 @@ void detail::refuse_field(std::string_view name, std::string_view problem) {
 }
 
 void detail::check_text(std::string_view name, std::string_view text) {
-  if (text.find('\0') != std::string_view::npos) refuse_field(name, "holds a NUL");
+  if (text.contains('\0')) refuse_field(name, "holds a NUL");
   if (as_utf8(std::string(text)) != text) refuse_field(name, "is not UTF-8");
 }
 

@@ -13,7 +13,7 @@ namespace eleventh::detail {
 
 OpenFile::OpenFile(const std::filesystem::path& path) {
   const int error = offload([&] {
-    if (path.native().find('\0') != std::string::npos) return ENOENT;
+    if (path.native().contains('\0')) return ENOENT;
     // Without O_NONBLOCK, opening a named pipe would wait for a writer.
     descriptor_ = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor_ < 0) return errno;

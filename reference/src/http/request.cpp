@@ -11,7 +11,7 @@ using detail::take_until;
 namespace {
 
 bool leaves_its_folder(std::string_view path) {
-  if (path.starts_with('/') || path.find('\0') != std::string_view::npos) return true;
+  if (path.starts_with('/') || path.contains('\0')) return true;
   while (!path.empty()) {
     if (take_until(path, '/') == "..") return true;
   }

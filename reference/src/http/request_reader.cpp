@@ -65,10 +65,10 @@ bool RequestReader::read_head(std::optional<RequestParser>& parser) {
         return true;
       }
       // Beast asks for more when a request line is short of a version.
-      if (bytes.find("\r\n\r\n") != std::string_view::npos) refuse(http::error::bad_version);
+      if (bytes.contains("\r\n\r\n")) refuse(http::error::bad_version);
     }
     if (bytes.size() == options_.max_head) {
-      if (bytes.find('\n') == std::string_view::npos) throw StatusError(414, "the request line is too long");
+      if (!bytes.contains('\n')) throw StatusError(414, "the request line is too long");
       throw StatusError(431, "the headers are too large");
     }
     searched = begun ? bytes.size() : 0;
@@ -131,7 +131,7 @@ void RequestReader::keep_head(size_t size) {
 
 // For a target in absolute form, its authority also takes the place of Host.
 std::string_view RequestReader::path_in(std::string_view target) {
-  if (target.find('#') != std::string_view::npos) throw StatusError(400, "the target holds a fragment");
+  if (target.contains('#')) throw StatusError(400, "the target holds a fragment");
   if (target == "*" && request_.method_ == "OPTIONS") return target;
   target = target.substr(0, target.find('?'));
   if (target.starts_with('/')) return target;

@@ -29,9 +29,7 @@ struct Version {
         time(file.modified().tv_sec),
         date(detail::http_date(time)) {}
 
-  bool is_among(std::string_view tags) const {
-    return tags == "*" || tags.find(tag) != std::string_view::npos;
-  }
+  bool is_among(std::string_view tags) const { return tags == "*" || tags.contains(tag); }
 
   std::string tag;
   time_t time;
@@ -48,8 +46,8 @@ std::optional<uint64_t> parse_position(std::string_view text) {
 
 // Nothing for a header that is malformed or has several ranges, which a server may ignore.
 std::optional<ByteRange> parse_range(std::string_view header, uint64_t file_size) {
-  if (!detail::equal_ignoring_case(detail::take_until(header, '='), "bytes") ||
-      header.find('-') == std::string_view::npos || file_size == 0) {
+  if (!detail::equal_ignoring_case(detail::take_until(header, '='), "bytes") || !header.contains('-') ||
+      file_size == 0) {
     return std::nullopt;
   }
   const std::string_view start = detail::take_until(header, '-');

@@ -185,8 +185,7 @@ uint16_t Server::port() const { return core_->port(); }
 
 std::string Server::url() const {
   const std::string& host = core_->status().options.host;
-  return "http://" + (host.find(':') != std::string::npos ? "[" + host + "]" : host) + ":" +
-         std::to_string(port());
+  return "http://" + (host.contains(':') ? "[" + host + "]" : host) + ":" + std::to_string(port());
 }
 
 void Server::stop() { core_->stop(); }

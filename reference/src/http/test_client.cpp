@@ -94,7 +94,7 @@ void TestClient::keep_cookies(const ClientResponse& response) {
     std::string_view attributes = line;
     std::string_view value = take_until(attributes, ';');
     const std::string name(take_until(value, '='));
-    if (attributes.find("Max-Age=0") != std::string_view::npos) {
+    if (attributes.contains("Max-Age=0")) {
       cookies.erase(name);
     } else {
       cookies[name] = value;

@@ -30,7 +30,7 @@ bool is_made_of(std::string_view text, std::string_view others) {
   return std::ranges::all_of(text, [&](char character) {
     const char lower = to_lower(character);
     return (lower >= 'a' && lower <= 'z') || (lower >= '0' && lower <= '9') ||
-           std::ranges::find(others, character) != others.end();
+           std::ranges::contains(others, character);
   });
 }
 

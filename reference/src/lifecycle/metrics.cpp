@@ -27,7 +27,7 @@ Sources& sources() {
 std::string escaped(std::string_view text, std::string_view special) {
   std::string result;
   for (const char character : text) {
-    if (special.find(character) != std::string_view::npos) result += '\\';
+    if (special.contains(character)) result += '\\';
     result += character == '\n' ? 'n' : character;
   }
   return result;

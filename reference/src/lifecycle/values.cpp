@@ -21,7 +21,7 @@ Uuid from_boost(const boost::uuids::uuid& source) {
 // cctz would take a year of any length, which can overflow, and words such as "infinite-future".
 bool starts_with_date(std::string_view text) {
   return text.size() >= kDateSize && text[0] >= '0' && text[0] <= '9' && text[4] == '-' && text[7] == '-' &&
-         text.find('\0') == std::string_view::npos;
+         !text.contains('\0');
 }
 
 std::optional<Timestamp> parse_time(const std::string& format, const std::string& text) {

@@ -10,7 +10,7 @@ Question question_in(int argc, const char* const* argv) {
     const std::string_view argument = argv[i];
     if (argument == "--help" || argument == "-h") return Question::help;
     if (argument == "--version") return Question::version;
-    if (argument.starts_with("--") && argument.find('=') == std::string_view::npos) ++i;
+    if (argument.starts_with("--") && !argument.contains('=')) ++i;
   }
   return Question::none;
 }

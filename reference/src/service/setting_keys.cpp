@@ -78,7 +78,7 @@ std::string checked_zone(std::string_view text) {
 std::string bare_letters(std::string_view name) {
   std::string letters;
   for (const char letter : name) {
-    if (kSeparators.find(letter) == std::string_view::npos) letters += detail::to_lower(letter);
+    if (!kSeparators.contains(letter)) letters += detail::to_lower(letter);
   }
   return letters;
 }
@@ -176,13 +176,13 @@ std::optional<std::string> match(std::string_view written, std::string_view name
     written.remove_prefix(std::min(written.find_first_not_of(kSeparators), written.size()));
   };
   for (const char letter : name) {
-    if (kSeparators.find(letter) != std::string_view::npos) continue;
+    if (kSeparators.contains(letter)) continue;
     skip_separators();
     if (written.empty() || detail::to_lower(written.front()) != letter) return std::nullopt;
     written.remove_prefix(1);
   }
   if (!name.ends_with('.')) return written.empty() ? std::optional<std::string>("") : std::nullopt;
-  if (written.size() < 2 || kSeparators.find(written.front()) == std::string_view::npos) return std::nullopt;
+  if (written.size() < 2 || !kSeparators.contains(written.front())) return std::nullopt;
   return std::string(written.substr(1));
 }
 

@@ -55,7 +55,7 @@ Flags split_flags(int argc, const char* const* argv) {
     std::string_view rest = argv[i];
     if (!rest.starts_with("--"))
       throw SettingsError(fmt::format("argument {} is not of the form --key=value", i));
-    const bool joined = rest.find('=') != std::string_view::npos;
+    const bool joined = rest.contains('=');
     const std::string_view key = detail::take_until(rest, '=').substr(2);
     if (!joined && i + 1 == argc) throw SettingsError(fmt::format("--{} needs a value", key));
     flags.emplace_back(key, joined ? rest : argv[++i]);

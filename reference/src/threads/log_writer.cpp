@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <thread>
+
 #include "threads/os_wait.h"
 
 namespace eleventh::detail {

@@ -27,7 +27,7 @@ std::string format_stack(std::span<void* const> addresses) {
     // for one.
     const auto frame = std::bit_cast<std::stacktrace_entry>(static_cast<char*>(address) - 1);
     std::string name = frame.description();
-    if (name.find("record_stack") != std::string::npos || name == "make_fcontext") continue;
+    if (name.contains("record_stack") || name == "make_fcontext") continue;
     if (name.size() > kLongestName) name = name.substr(0, kLongestName) + "...";
     const std::string file = frame.source_file();
     if (name.empty()) name = fmt::format("{}", address);

@@ -25,9 +25,8 @@ TEST_F(Pools, TheEleventhWaitsAndTheDumpAndMetricsShowIt) {
   }
   EXPECT_TRUE(eventually([&] {
     const std::string dump = thread_dump();
-    return dump.find("10 x task GET /events: holds 1 database connection, waits for an event") !=
-               std::string::npos &&
-           dump.find("1 x task GET /events: waits for a database connection") != std::string::npos;
+    return dump.contains("10 x task GET /events: holds 1 database connection, waits for an event") &&
+           dump.contains("1 x task GET /events: waits for a database connection");
   }));
   EXPECT_EQ(backends("state = 'idle in transaction'"), 10);
   EXPECT_THAT(metrics_text(), AllOf(HasSubstr("eleventh_pool_in_use{pool=\"subject\"} 10\n"),

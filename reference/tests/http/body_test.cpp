@@ -12,7 +12,7 @@ constexpr size_t kLarge = 5'000'000;
 
 bool claims(size_t bytes) {
   const std::string line = "\neleventh_http_body_bytes " + std::to_string(bytes) + "\n";
-  return eventually([&] { return metrics_text().find(line) != std::string::npos; });
+  return eventually([&] { return metrics_text().contains(line); });
 }
 
 class Bodies : public Served {

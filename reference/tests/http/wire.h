@@ -66,7 +66,7 @@ class Wire {
 
   // Up to and including `end`, or all that comes before the connection ends.
   std::string read_through(std::string_view end) {
-    while (pending_.find(end) == std::string::npos && receive()) {
+    while (!pending_.contains(end) && receive()) {
     }
     const size_t at = pending_.find(end);
     return read(at == std::string::npos ? pending_.size() : at + end.size());

@@ -24,7 +24,7 @@ class Trouble : public testing::Test {
   bool logs(const std::string& text) { return service_->wait_for_error_output(text, kPatience); }
   bool measures(const std::string& name, int value) const {
     const std::string line = "eleventh_pool_" + name + R"({pool="default"} )" + std::to_string(value) + "\n";
-    return eventually([&] { return get("/metrics").body.find(line) != std::string::npos; });
+    return eventually([&] { return get("/metrics").body.contains(line); });
   }
   size_t resident_megabytes() const {
     size_t size = 0;

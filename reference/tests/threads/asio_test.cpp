@@ -39,8 +39,7 @@ class Asio : public OnCarriers {
 TEST_P(Asio, AnOperationParksItsThreadAndShowsInTheDump) {
   VirtualThread reader("reader",
                        [&] { EXPECT_EQ(asio::async_read(near_, asio::buffer(bytes_), blocking), 4U); });
-  EXPECT_TRUE(eventually(
-      [] { return thread_dump().find("reader: waits for an Asio operation") != std::string::npos; }));
+  EXPECT_TRUE(eventually([] { return thread_dump().contains("reader: waits for an Asio operation"); }));
   on_virtual_thread([&] { far_.async_write_some(asio::buffer("pong", 4), blocking); });
   reader.join();
   EXPECT_EQ(std::string_view(bytes_.data(), 4), "pong");
