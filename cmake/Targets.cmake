@@ -71,7 +71,8 @@ function(eleventh_test name)
   endif()
   eleventh_program(${name} FOLDER tests SOURCES ${arg_SOURCES}
                    LIBRARIES ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
-  target_compile_options(${name} PRIVATE -O0)  # Optimising assertions would triple the build time.
+  # Optimising assertions would triple their build time, and UBSan double it. The code under test keeps both.
+  target_compile_options(${name} PRIVATE -O0 -fno-sanitize=undefined)
   if(NOT arg_LABEL)
     set(arg_LABEL plain)
   elseif(arg_LABEL STREQUAL "concurrent")
