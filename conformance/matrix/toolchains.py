@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import urlsplit
 
-CONDA_FORGE = ["python=3.13", "flask", "django", "fastapi", "uvicorn", "sqlalchemy", "psycopg", "nodejs=24",
+CONDA_FORGE = ["python=3.13", "flask", "django", "fastapi", "uvicorn", "sqlalchemy", "psycopg", "nodejs=26",
                "openjdk=25", "go-nocgo"]
 NPM = ["express", "fastify", "@fastify/sse", "@hapi/hapi", "@hapi/boom", "pg", "pg-cursor"]
 # Go sources and jars, which run on any Debian. They come from unstable, which has Debian's newest.
