@@ -56,6 +56,9 @@ file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/kits" "${PROJECT_BINARY_DIR}/share
 # These spend their time waiting, so optimising them would only cost build time.
 target_compile_options(eleventh_conformance_profiles PRIVATE -O0)
 target_compile_options(eleventh-conformance PRIVATE -O0)
+# The linker keeps the first copy of each inline function, so the optimised objects have to come before those.
+target_link_options(eleventh-conformance PRIVATE
+                    "SHELL:-Wl,--whole-archive $<TARGET_FILE:eleventh_conformance> -Wl,--no-whole-archive")
 
 eleventh_fuzzer(adapter_messages_fuzzer SOURCES fuzz/messages_fuzzer.cpp subject/messages.cpp base/json.cpp base/text.cpp
                 LIBRARIES Boost::json eleventh_support fmt::fmt)

@@ -27,10 +27,10 @@ const json::array& list_at(const json::object& object, std::string_view key) {
   return value != nullptr && !value->is_null() ? value->as_array() : kEmpty;
 }
 
-json::value parse_json(std::string_view text) {
+json::value parse_json(std::string_view text, json::storage_ptr storage) {
   json::parse_options options;
   options.max_depth = 64;
-  return json::parse(text, {}, options);
+  return json::parse(text, std::move(storage), options);
 }
 
 std::string to_text(const json::value& value) { return json::serialize(value); }

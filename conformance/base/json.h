@@ -20,7 +20,7 @@ int number_at(const json::object& object, std::string_view key);
 const json::array& list_at(const json::object& object, std::string_view key);
 
 // Throws boost::system::system_error, also on nesting deeper than 64.
-json::value parse_json(std::string_view text);
+json::value parse_json(std::string_view text, json::storage_ptr storage = {});
 std::string to_text(const json::value& value);
 std::string to_text(const json::object& object);
 

@@ -29,8 +29,8 @@ struct Campaign {
   // Whether a slow property goes on once all its rules are broken, to find further symptoms.
   bool every_symptom = false;
   std::uint64_t seed = 0;
-  // Zero leaves it to each property.
-  int cases = 0;
+  // By the name of a property. One that is missing has its own number.
+  std::map<std::string_view, int> cases;
   // The most processes of the subject that try cases side by side.
   int jobs = 1;
   // End the run at the first broken rule.

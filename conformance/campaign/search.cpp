@@ -64,12 +64,18 @@ bool Search::is_turn_of(int index) const {
   return *in_flight_.begin() == index;
 }
 
+int Search::cases_asked_for() const {
+  const auto found = campaign_.cases.find(property_.name);
+  return found != campaign_.cases.end() ? found->second : 0;
+}
+
 int Search::case_count() const {
   if (campaign_.replay) {
     return property_.fast ? 200 : 3;  // Some faults depend on a race, or on what has gone before.
   }
-  if (campaign_.cases == 0) return property_.cases;
-  return property_.fast ? campaign_.cases : std::min(campaign_.cases, property_.cases);
+  const int asked = cases_asked_for();
+  if (asked == 0) return property_.cases;
+  return property_.fast ? asked : std::min(asked, property_.cases);
 }
 
 // Time alone never ends a search: on a slow machine it takes longer.
@@ -89,7 +95,7 @@ bool Search::may_stop() {
     return true;
   }
   // A slow subject can miss the moment that a timed case is about, so those get a few more tries.
-  const bool retries = unexercised && in_flight_.empty() && !property_.fast && begun_ != campaign_.cases;
+  const bool retries = unexercised && in_flight_.empty() && !property_.fast && begun_ != cases_asked_for();
   return begun_ >= case_count() * (retries ? 4 : 1);
 }
 

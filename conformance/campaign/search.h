@@ -39,6 +39,8 @@ class Search {
  private:
   using Lock = std::unique_lock<std::mutex>;
 
+  // Zero if the user named no number.
+  int cases_asked_for() const;
   int case_count() const;
   bool is_called_off() const;
   bool may_stop();

@@ -50,7 +50,7 @@ Campaign plan_campaign(const Options& options, const KnownFailures& known) {
                     known.entries(),
                     !options.write_known_failures.empty() || !options.known_failures.empty(),
                     options.seed,
-                    options.cases,
+                    count_cases(options.cases),
                     options.jobs,
                     options.fail_fast,
                     !options.no_shrink};

@@ -36,10 +36,13 @@ void declare(CLI::App& app, Options& options) {
   app.add_option("--seed", options.seed, "Generate the same cases as an earlier run (default: random)")
       ->type_name("N")
       ->check(CLI::NonNegativeNumber.description(""));
-  app.add_option("--cases", options.cases,
-                 "Cases for each property; those that wait on the clock run no more than their default")
-      ->type_name("N")
-      ->check(CLI::Range(1, 1'000'000'000).description(""));
+  app.add_option(
+         "--cases", options.cases,
+         "Cases for each property, or for those that match; repeatable. Those that wait on the clock run "
+         "no more than their default")
+      ->type_name("[GLOB=]N")
+      ->allow_extra_args(false)
+      ->delimiter(',');
   app.add_option("-j,--jobs", options.jobs,
                  "Processes of the subject that try cases side by side (default: 4)")
       ->type_name("N")

@@ -15,7 +15,7 @@ struct Options {
   std::vector<std::string> rules;
   std::vector<std::string> excluded;
   std::uint64_t seed = 0;
-  int cases = 0;
+  std::vector<std::string> cases;
   int jobs = 4;
   bool fail_fast = false;
   bool no_shrink = false;

@@ -10,7 +10,7 @@
 
 namespace eleventh::conformance {
 
-Deployment::Deployment(Trial& trial, Subject& subject, json::object app)
+Deployment::Deployment(Trial& trial, Subject& subject, const json::object& app)
     : trial_(trial),
       subject_(subject),
       prefix_(trial.environment().next_prefix()),
@@ -19,8 +19,7 @@ Deployment::Deployment(Trial& trial, Subject& subject, json::object app)
     if (uses_feature(app, feature)) trial.outcome().needs = feature;
   }
   Trial::assume(trial.outcome().needs.empty());
-  const auto& installed = trial.environment().last_app() = std::move(app);
-  address_.port = parse_port(subject_.call("app", installed), address_.port);
+  address_.port = parse_port(trial.environment().install(subject_, app), address_.port);
 }
 
 std::string Deployment::wire_id(std::string_view request) const {

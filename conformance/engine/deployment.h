@@ -23,9 +23,8 @@ namespace eleventh::conformance {
 // Request ids are local to the deployment. Pointers to events last as long as it does.
 class Deployment {
  public:
-  Deployment(Trial& trial, json::object app)
-      : Deployment(trial, trial.environment().subject(), std::move(app)) {}
-  Deployment(Trial& trial, Subject& subject, json::object app);
+  Deployment(Trial& trial, const json::object& app) : Deployment(trial, trial.environment().subject(), app) {}
+  Deployment(Trial& trial, Subject& subject, const json::object& app);
 
   // Where the app is served.
   const Address& address() const { return address_; }

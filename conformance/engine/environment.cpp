@@ -56,10 +56,19 @@ Subject& Environment::launch_alone() {
   return launch();
 }
 
-void Environment::begin_case(const Property& property, const Case& input) {
-  in_flight_ = {&property, input};
+void Environment::begin_case() {
+  in_flight_ = {};
   launched_.clear();
   last_app_.clear();
+}
+
+json::object Environment::install(Subject& subject, const json::object& app) {
+  last_app_ = to_text(app);
+  return parse_message(subject.exchange("app", last_app_));
+}
+
+json::object Environment::last_app() const {
+  return last_app_.empty() ? json::object() : parse_json(last_app_).as_object();
 }
 
 std::vector<std::string> Environment::last_words() {

@@ -56,7 +56,9 @@ class Environment {
     const Property* property = nullptr;
     Case input;
   };
-  void begin_case(const Property& property, const Case& input);
+  void begin_case();
+  // For a case that went wrong: if the subject is lost, the report has it.
+  void keep_in_flight(const Property& property, const Case& input) { in_flight_ = {&property, input}; }
   const InFlight& in_flight() const { return in_flight_; }
   // A prefix for request ids that no other app of this run has.
   std::string next_prefix() { return std::to_string(++apps_) + "-"; }
@@ -67,8 +69,10 @@ class Environment {
   }
   void note_silence(std::string_view symptom) { known_silences_.insert(symptom); }
 
-  // The app that was installed last.
-  json::object& last_app() { return last_app_; }
+  // Returns the reply. The message is kept as text, which spares each case a copy of its app.
+  json::object install(Subject& subject, const json::object& app);
+  // The app that this case installed last, or an empty one.
+  json::object last_app() const;
   // How the subject that was started last has fared: its exit status and standard error.
   std::vector<std::string> last_words();
 
@@ -85,7 +89,7 @@ class Environment {
   std::uint64_t apps_ = 0;
   std::set<std::string_view> known_silences_;
   InFlight in_flight_;
-  json::object last_app_;
+  std::string last_app_;
 };
 
 }  // namespace eleventh::conformance

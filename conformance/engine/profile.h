@@ -39,8 +39,10 @@ struct Property {
   int cases = 0;
   CaseGenerator generator;
   void (*run)(const Case&, Trial&) = nullptr;
-  // Cuts in a case reach smaller ones than cuts in its draws do.
+  // Cuts in the case itself, which follow RapidCheck's shrinking; shrink.h says why.
   std::vector<Case> (*shrink)(const Case&) = shrink_anywhere;
+  // False for a whole app: its hundreds of draws would use up the time for shrinking when each try is long.
+  bool shrinks_draws = true;
   // It never waits on the clock, so `--cases` may raise its count as well as lower it.
   bool fast = false;
   // It starts subjects of its own, which `--attach` cannot do.

@@ -83,12 +83,13 @@ GeneratedCase generate_case(const Property& property, std::uint64_t seed, int in
 void minimise(const Property& property, const GeneratedCase& generated,
               const std::function<bool(const Case&)>& still_fails, const std::function<bool()>& out_of_time) {
   Case input = generated.input;
-  if (property.generator.is_stateful() && generated.shrinkable) {
-    // Mending the preconditions of several shorter sequences can give one case.
-    std::set<std::string> tried{to_text(input)};
-    input = rc::shrinkable::findLocalMin(*generated.shrinkable, [&](const Case& variant) {
-              return !out_of_time() && tried.insert(to_text(variant)).second && still_fails(variant);
-            }).first;
+  // Different draws and cuts often give one case.
+  std::set<std::string> tried{to_text(input)};
+  const auto is_new_and_fails = [&](const Case& variant) {
+    return !out_of_time() && tried.insert(to_text(variant)).second && still_fails(variant);
+  };
+  if (property.shrinks_draws && generated.shrinkable) {
+    input = rc::shrinkable::findLocalMin(*generated.shrinkable, is_new_and_fails).first;
   }
   // After a success the search goes on from the same place, and comes to the variants before it last. They
   // have just been tried in nearly the same form.
@@ -101,7 +102,7 @@ void minimise(const Property& property, const GeneratedCase& generated,
     return rc::seq::fromContainer(std::move(smaller));
   };
   rc::shrinkable::findLocalMin(rc::shrinkable::shrinkRecur(input, shrinks), [&](const Case& variant) {
-    const bool fails = !out_of_time() && still_fails(variant);
+    const bool fails = is_new_and_fails(variant);
     place += fails ? 0 : 1;
     return fails;
   });

@@ -15,14 +15,19 @@ struct CaseEnded : std::exception {};
 }  // namespace
 
 Outcome Trial::run(const Property& property, const Case& input, Environment& environment, Duration patience) {
-  environment.begin_case(property, input);
+  environment.begin_case();
   Trial trial(environment, patience);
   try {
     property.run(input, trial);
   } catch (const CaseEnded&) {
+    environment.keep_in_flight(property, input);
     environment.check_alive();
     trial.outcome_.passed_over = trial.outcome_.violations.empty();
+  } catch (const std::exception&) {
+    environment.keep_in_flight(property, input);
+    throw;
   }
+  if (!trial.outcome_.violations.empty()) environment.keep_in_flight(property, input);
   return std::move(trial.outcome_);
 }
 

@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <charconv>
 #include <stdexcept>
 
 #include "conformance/base/errors.h"
@@ -34,14 +35,28 @@ const std::vector<Profile>& profiles() {
 
 namespace {
 
+bool glob_matches(const std::string& glob, std::string_view name) {
+  return fnmatch(glob.c_str(), std::string(name).c_str(), FNM_CASEFOLD) == 0;
+}
+
+std::vector<std::string_view> properties_matching(const std::string& glob) {
+  std::vector<std::string_view> found;
+  for (const auto& profile : profiles()) {
+    for (const auto& property : profile.properties) {
+      if (glob_matches(glob, property.name)) found.push_back(property.name);
+    }
+  }
+  if (found.empty()) {
+    throw UsageError(fmt::format("--cases: no property matches {}; a JSON report names them", excerpt(glob)));
+  }
+  return found;
+}
+
 std::set<std::string_view> rules_matching(const std::string& glob) {
-  const auto matches = [&](std::string_view name) {
-    return fnmatch(glob.c_str(), std::string(name).c_str(), FNM_CASEFOLD) == 0;
-  };
   std::set<std::string_view> found;
   for (const auto& profile : profiles()) {
     for (const auto& rule : profile.rules) {
-      if (matches(rule.id) || upper_case(glob) == upper_case(profile.name)) {
+      if (glob_matches(glob, rule.id) || upper_case(glob) == upper_case(profile.name)) {
         found.insert(rule.id);
       }
     }
@@ -97,6 +112,24 @@ std::set<std::string_view> select_rules(const std::vector<std::string>& include,
     throw UsageError("--exclude leaves no rule to judge");
   }
   return selected;
+}
+
+std::map<std::string_view, int> count_cases(const std::vector<std::string>& words) {
+  constexpr int kMostCases = 1'000'000'000;
+  std::map<std::string_view, int> counts;
+  for (const auto& word : words) {
+    const auto sign = word.find('=');
+    const bool has_glob = sign != std::string::npos;
+    const char* const last = word.data() + word.size();
+    int count = 0;
+    const auto parsed = std::from_chars(word.data() + (has_glob ? sign + 1 : 0), last, count);
+    if (parsed.ptr != last || count < 1 || count > kMostCases) {
+      throw UsageError(
+          fmt::format("--cases takes N or GLOB=N, with N from 1 to {}, not {}", kMostCases, excerpt(word)));
+    }
+    for (const auto name : properties_matching(has_glob ? word.substr(0, sign) : "*")) counts[name] = count;
+  }
+  return counts;
 }
 
 }  // namespace eleventh::conformance

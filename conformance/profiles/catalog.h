@@ -2,6 +2,7 @@
 
 // The one list of rules. The suite, its reports, docs/rules.md and the tests all read it from here.
 
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
@@ -23,5 +24,9 @@ const Profile& profile_of(std::string_view rule);
 // `exclude`, in any letter case. Throws UsageError for a glob that matches nothing.
 std::set<std::string_view> select_rules(const std::vector<std::string>& include,
                                         const std::vector<std::string>& exclude);
+
+// The number of cases for each property that a word of `--cases` is about: N for all, or GLOB=N for those
+// whose name matches. A later word overrides an earlier one. Throws UsageError.
+std::map<std::string_view, int> count_cases(const std::vector<std::string>& words);
 
 }  // namespace eleventh::conformance

@@ -21,7 +21,11 @@ class Control::Connection {
   explicit Connection(const Address& address) : client_(address.host, address.port) {
     client_.set_keep_alive(true);
     client_.set_tcp_nodelay(true);
-    client_.set_socket_options([this](int socket) { socket_ = socket; });
+    client_.set_socket_options([this](int socket) {
+      socket_ = socket;
+      // httplib writes the head and the body apart. As one segment they save 5% of a `core` case's CPU time.
+      switch_on(TCP_CORK);
+    });
     watchdog_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
   }
 
@@ -29,6 +33,7 @@ class Control::Connection {
     request.content_length_ = body.size();
     request.content_provider_ = [&](std::size_t, std::size_t, httplib::DataSink& sink) {
       sink.write(body.data(), body.size());
+      switch_on(TCP_NODELAY);  // This sends what the cork holds, and leaves the cork in.
       acknowledge_promptly(socket_);
       return true;
     };
@@ -42,6 +47,11 @@ class Control::Connection {
   }
 
  private:
+  void switch_on(int option) const {
+    const int on = 1;
+    setsockopt(socket_, IPPROTO_TCP, option, &on, sizeof on);
+  }
+
   void watch(const std::stop_token& stop) {
     std::mutex mutex;
     std::condition_variable_any never;

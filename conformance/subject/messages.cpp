@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/json/monotonic_resource.hpp>
 #include <utility>
 
 #include "conformance/base/errors.h"
@@ -34,8 +35,9 @@ std::int64_t integer_at(const json::object& message, std::string_view key, std::
   return number;
 }
 
-Event parse_event(json::object fields) {
-  Event event;
+Event parse_event(json::object object) {
+  Event event{.fields = std::move(object)};
+  auto& fields = event.fields;
   event.request = token_at(fields, "request");
   event.kind = token_at(fields, "event");
   event.name = token_at(fields, "name");
@@ -54,7 +56,6 @@ Event parse_event(json::object fields) {
     }
     event.threw = fields["threw"].get_bool();
   }
-  event.fields = std::move(fields);
   return event;
 }
 
@@ -81,7 +82,8 @@ const std::string& instance_of(const Event& event) {
 
 json::object parse_message(std::string_view text) {
   try {
-    return std::move(parse_json(text).as_object());
+    return std::move(
+        parse_json(text, json::make_shared_resource<json::monotonic_resource>(text.size() * 4)).as_object());
   } catch (const std::exception&) {
     throw NoJudgement(fmt::format(
         "the adapter broke the protocol: {} is not a JSON object nested at most 64 deep", excerpt(text)));

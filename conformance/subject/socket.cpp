@@ -5,6 +5,7 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/write.hpp>
 #include <optional>
+#include <vector>
 
 #include "conformance/base/errors.h"
 #include "conformance/base/interrupt.h"
@@ -35,6 +36,16 @@ std::optional<error_code> within(Duration limit, tcp::socket& socket, const Star
   return outcome == asio::error::operation_aborted ? std::nullopt : outcome;
 }
 
+std::vector<tcp::endpoint> endpoints_of(const Address& address) {
+  error_code error;
+  const auto numeric = asio::ip::make_address(address.host, error);
+  if (!error) return {tcp::endpoint(numeric, static_cast<asio::ip::port_type>(address.port))};
+  const auto found = tcp::resolver(context()).resolve(address.host, std::to_string(address.port),
+                                                      tcp::resolver::numeric_service, error);
+  if (error) throw NoJudgement("cannot resolve " + address.host);
+  return {found.begin(), found.end()};
+}
+
 }  // namespace
 
 struct Socket::Stream : tcp::socket {
@@ -48,12 +59,9 @@ void acknowledge_promptly(int descriptor) {
 
 Socket::Socket(const Address& address, Duration limit) : stream_(std::make_unique<Stream>()) {
   error_code error;
-  const auto found = tcp::resolver(context()).resolve(address.host, std::to_string(address.port),
-                                                      tcp::resolver::numeric_service, error);
-  if (error) throw NoJudgement("cannot resolve " + address.host);
-  for (const auto& entry : found) {
+  for (const auto& endpoint : endpoints_of(address)) {
     error = within(limit, *stream_, [&](auto done) {
-              stream_->async_connect(entry.endpoint(), done);
+              stream_->async_connect(endpoint, done);
             }).value_or(asio::error::timed_out);
     if (!error) break;
     close(/*reset=*/true);
@@ -63,6 +71,7 @@ Socket::Socket(const Address& address, Duration limit) : stream_(std::make_uniqu
   if (error == boost::system::errc::address_not_available)
     throw NoJudgement("the suite is out of local ports");
   std::ignore = stream_->set_option(tcp::no_delay(true), error);
+  std::ignore = stream_->non_blocking(true, error);
 }
 
 Socket::~Socket() { close(/*reset=*/true); }
@@ -70,8 +79,13 @@ Socket::~Socket() { close(/*reset=*/true); }
 bool Socket::open() const { return stream_->is_open(); }
 
 void Socket::write(std::string_view bytes) const {
-  error_code ignored;
-  asio::write(*stream_, asio::buffer(bytes), ignored);
+  error_code error;
+  bytes.remove_prefix(asio::write(*stream_, asio::buffer(bytes), error));
+  if (error == asio::error::would_block) {
+    std::ignore = stream_->non_blocking(false, error);
+    asio::write(*stream_, asio::buffer(bytes), error);
+    std::ignore = stream_->non_blocking(true, error);
+  }
   acknowledge_promptly(stream_->native_handle());
 }
 
@@ -88,10 +102,16 @@ bool Socket::readable(Duration wait) const {
 }
 
 bool Socket::read(std::string& into, Duration wait) {
-  if (!readable(wait)) return false;
+  stop_if_interrupted();
+  if (!open()) return false;
   std::array<char, 65536> buffer;  // NOLINT(*-member-init): the read fills what is used.
   error_code error;
-  into.append(buffer.data(), stream_->read_some(asio::buffer(buffer), error));
+  auto size = stream_->read_some(asio::buffer(buffer), error);
+  while (error == asio::error::would_block) {
+    if (wait == Duration::zero() || !readable(wait)) return false;
+    size = stream_->read_some(asio::buffer(buffer), error);
+  }
+  into.append(buffer.data(), size);
   if (error) close(/*reset=*/true);
   return true;
 }

@@ -30,3 +30,7 @@ add_test(NAME conformance.flask COMMAND ${judge} --time-scale 0.4
 set_tests_properties(conformance.flask PROPERTIES ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/conformance/kits/python")
 add_test(NAME conformance.platform-threads COMMAND ${judge} --rule core,executors
          -- $<TARGET_FILE:eleventh-reference> adapter --threads platform)
+
+# The lanes are the suite's threads.
+add_test(NAME conformance.lanes COMMAND "${ELEVENTH_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/lanes_test.py"
+         "${PROJECT_BINARY_DIR}/bin")

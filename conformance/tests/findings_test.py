@@ -1,5 +1,6 @@
 """What becomes of a broken rule."""
 
+import json
 import re
 import shlex
 import unittest
@@ -36,6 +37,24 @@ class Findings(InScratchFolder):
         self.write("case", '{"format":1,"rule":"POOL-6","property":"acquire-timeout","case":{"size":1}}')
         report = self.report("--replay", "case", "--", *mutant("pool-one-too-many"), status=3)
         self.assertEqual(report["POOL-6"]["verdict"], "inconclusive")
+
+    def test_stages_that_overlap_are_no_fault_of_the_context(self):
+        program = {"route": [{"op": "send"}], "after": [{"op": "remember"}]}
+        case = {"size": 1, "commands": [{"arrive": 1, "program": program}]}
+
+        def replay(rule, status):
+            saved = {"format": 1, "rule": rule, "property": "threads-workload", "case": case}
+            return self.report("--replay", self.write("case", json.dumps(saved)), "--",
+                               *mutant("after-hooks-run-inside-the-send"), status=status)[rule]
+
+        self.assertEqual(replay("HOOK-4", status=1)["counterexample"]["symptom"], "overlap")
+        self.assertEqual(replay("CTX-2", status=0)["verdict"], "pass")
+
+    def test_a_slow_subject_gets_every_case(self):
+        run = ["--rule", "HOOK-6", "--seed", 1, "--cases", 60, "--"]
+        quick, slow = (self.report(*run, *subject, status=0) for subject in (PYTHON, mutant("stutters")))
+        self.assertEqual([each["cases"] for each in slow["properties"]], [60])
+        self.assertEqual(slow["HOOK-6"]["cases"], quick["HOOK-6"]["cases"])
 
     def test_what_needs_an_absent_feature_is_unsupported(self):
         subject = mutant("has-no-close-tasks-or-on-complete")

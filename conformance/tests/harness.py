@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SUITE = str(BIN / "eleventh-conformance")
 REFERENCE = [str(BIN / "eleventh-reference"), "adapter"]
 PYTHON = [sys.executable, str(ROOT / "fixtures/subjects/python/main.py"), "adapter"]
-QUICK = ["--seed", "1", "--cases", "300"]
+QUICK = ["--seed", "1", "--cases", "300,*endurance=1,*large-sends=4"]
 
 
 def mutant(name):

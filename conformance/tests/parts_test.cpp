@@ -6,6 +6,7 @@
 #include "conformance/base/text.h"
 #include "conformance/engine/shrink.h"
 #include "conformance/profiles/catalog.h"
+#include "conformance/report/report.h"
 #include "conformance/subject/messages.h"
 
 namespace eleventh::conformance {
@@ -51,6 +52,31 @@ TEST(Shrinking, EndsForEveryPropertyEvenIfEveryVariantFails) {
       EXPECT_LT(steps, 1000) << property.name;
     }
   }
+}
+
+// A run that has exercised FIN-1 and HOOK-4, and shown one of them broken.
+Results results_with_two_suspects(bool blame_is_unsettled) {
+  Results results;
+  results.ledger.count({.exercised = {"FIN-1", "HOOK-4"}});
+  results.ledger.establish(
+      {.violation = {{{"FIN-1"}, "HOOK-4", "skipped"}}, .blame_is_unsettled = blame_is_unsettled});
+  return results;
+}
+
+Verdict verdict_on(std::string_view rule, Results results) {
+  return make_report({.rules = {rule}}, std::move(results), /*strict=*/true).rules.at(0).verdict;
+}
+
+TEST(Verdicts, ASuspectThatShrinkingHadNoTimeToClearDoesNotPass) {
+  EXPECT_EQ(verdict_on("FIN-1", results_with_two_suspects(true)), Verdict::kFail);
+  EXPECT_EQ(verdict_on("HOOK-4", results_with_two_suspects(true)), Verdict::kInconclusive);
+  EXPECT_EQ(verdict_on("HOOK-4", results_with_two_suspects(false)), Verdict::kPass);
+}
+
+TEST(Verdicts, ARuleWithCasesLeftOutDoesNotPass) {
+  Results results;
+  results.ledger["POOL-1"] = {.cases = 1, .left_out = 49};
+  EXPECT_EQ(make_report({.rules = {"POOL-1"}}, std::move(results), /*strict=*/false).exit_status(), 3);
 }
 
 TEST(Printable, SpellsOutWhatATerminalOrXmlWouldChokeOn) {

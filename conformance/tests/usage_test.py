@@ -19,6 +19,8 @@ class Usage(InScratchFolder):
                                  (["--rule", "HOOK-99", "--", "true"], "HOOK-99"),
                                  (["--rule", "sse", "--exclude", "SSE-*", "--", "true"], "no rule"),
                                  (["--cases", "0", "--", "true"], "--cases"),
+                                 (["--cases", "lifecycle=", "--", "true"], "GLOB=N"),
+                                 (["--cases", "life=3", "--", "true"], '"life"'),
                                  (["--attach", "127.0.0.1:1"], "http://HOST:PORT"),
                                  (["--database", "host=x", "--", "true"], "postgresql://"),
                                  (["--known-failures", "absent", "--", "true"], "absent")]:
@@ -32,6 +34,11 @@ class Usage(InScratchFolder):
         report = self.report("--rule", "hook-[12],CLOSE-*", "--exclude", "CLOSE-2", *QUICK, "--", *REFERENCE,
                              status=0)
         self.assertEqual([rule["id"] for rule in report["rules"]], ["HOOK-1", "HOOK-2", "CLOSE-1", "CLOSE-3"])
+
+    def test_a_property_may_have_its_own_number_of_cases(self):
+        report = self.report("--rule", "HOOK-1", "--cases", "20,targ*=3", "--", *REFERENCE, status=0)
+        self.assertEqual({each["name"]: each["cases"] for each in report["properties"]},
+                         {"lifecycle": 20, "targets": 3})
 
     def test_a_seed_gives_the_same_cases(self):
         def counts(seed):

@@ -1,17 +1,21 @@
 #include "reference/adapter/script.h"
 
+#include <boost/json/monotonic_resource.hpp>
+
 #include "eleventh/threads/this_thread.h"
 
 namespace eleventh::adapter {
 namespace {
+
+constexpr size_t kBytesOfTwoEvents = 1024;
 
 std::string id_of(const Exchange& exchange) {
   return std::string(exchange.request().header("X-Request").value_or(""));
 }
 
 // What code that was handed nothing can find out about where it runs.
-json::object surroundings(const Frame& frame) {
-  json::object fields;
+json::object surroundings(const Frame& frame, json::storage_ptr storage) {
+  json::object fields(std::move(storage));
   fields.reserve(9);
   fields["thread"] = this_thread::id();
   if (frame.executor != nullptr) fields["instance"] = frame.instance;
@@ -27,13 +31,14 @@ json::object surroundings(const Frame& frame) {
 void Frame::run(const json::object& step) const {
   const std::string id = text_at(step, "id");
   size_t done = 0;
+  json::monotonic_resource memory(kBytesOfTwoEvents);
   const auto leave = [&](bool threw) {
-    json::object fields = surroundings(*this);
+    json::object fields = surroundings(*this, &memory);
     fields["done"] = done;
     fields["threw"] = threw;
     script.trace().record(request, "leave", id, std::move(fields));
   };
-  script.trace().record(request, "enter", id, surroundings(*this));
+  script.trace().record(request, "enter", id, surroundings(*this, &memory));
   try {
     for (const json::value& action : step.at("actions").as_array()) {
       script.dialect().actions.at(text_at(action.as_object(), "do"))(action.as_object(), *this);

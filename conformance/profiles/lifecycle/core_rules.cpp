@@ -116,27 +116,14 @@ Profile core_profile() {
     }
   }
   core.properties = {
-      fast({"lifecycle", judged, 3000, lifecycle::generate_core, lifecycle::run, lifecycle::shrink}),
-      {"endurance",
-       {"HOOK-2", "CTX-1"},
-       4,
-       [] { return lifecycle::generate_endurance(/*executors=*/false); },
-       lifecycle::run,
-       lifecycle::shrink},
-      {"pipelining",
-       {"SENT-2", "CTX-2"},
-       80,
-       lifecycle::generate_pipelined,
-       lifecycle::run,
-       lifecycle::shrink},
+      fast(lifecycle::property_of("lifecycle", judged, 3000, lifecycle::generate_core)),
+      lifecycle::property_of("endurance", {"HOOK-2", "CTX-1"}, 4,
+                             [] { return lifecycle::generate_endurance(/*executors=*/false); }),
+      lifecycle::property_of("pipelining", {"SENT-2", "CTX-2"}, 80, lifecycle::generate_pipelined),
       {"targets", {"HOOK-1", "HOOK-2"}, 60, lifecycle::generate_targets, lifecycle::run_targets},
-      {"slow-client", {"SENT-3"}, 6, lifecycle::generate_slow_client, lifecycle::run, lifecycle::shrink},
-      {"large-sends",
-       {"SENT-3"},
-       24,
-       [] { return lifecycle::generate_large_sends(/*executors=*/false); },
-       lifecycle::run,
-       lifecycle::shrink}};
+      lifecycle::property_of("slow-client", {"SENT-3"}, 6, lifecycle::generate_slow_client),
+      lifecycle::property_of("large-sends", {"SENT-3"}, 24,
+                             [] { return lifecycle::generate_large_sends(/*executors=*/false); })};
   return core;
 }
 

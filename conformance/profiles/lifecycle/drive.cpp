@@ -28,7 +28,7 @@ class RequestDriver {
     last_ = last;
     unconfirmed_reuse_ = kept && kept->reusable();
     client_ = unconfirmed_reuse_ ? std::move(kept) : connect();
-    cursor_ = deployment_.events().size();
+    seen_.sent_at = cursor_ = deployment_.events().size();
     client_->send(call_.method, call_.target_text(),
                   fmt::format("{}{}{}", deployment_.id_header(call_.id), call_.headers,
                               last ? "Connection: close\r\n" : ""));

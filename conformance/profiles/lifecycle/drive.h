@@ -20,6 +20,8 @@ struct ClientObservation {
     bool answered = false;
   };
 
+  // The length of the trace, as far as it had been read, when the request was sent.
+  std::size_t sent_at = 0;
   std::vector<Gate> gates;
   Response response;
   std::string surplus;

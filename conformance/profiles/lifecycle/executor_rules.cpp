@@ -41,19 +41,11 @@ Profile executors_profile() {
     judged.push_back(rule.id);
   }
   executors.properties = {
-      fast({"executors", judged, 2000, lifecycle::generate_executors, lifecycle::run, lifecycle::shrink}),
-      {"executors-large-sends",
-       {"SENT-3"},
-       12,
-       [] { return lifecycle::generate_large_sends(/*executors=*/true); },
-       lifecycle::run,
-       lifecycle::shrink},
-      {"executors-endurance",
-       {"EXEC-1", "EXEC-6"},
-       3,
-       [] { return lifecycle::generate_endurance(/*executors=*/true); },
-       lifecycle::run,
-       lifecycle::shrink}};
+      fast(lifecycle::property_of("executors", judged, 2000, lifecycle::generate_executors)),
+      lifecycle::property_of("executors-large-sends", {"SENT-3"}, 12,
+                             [] { return lifecycle::generate_large_sends(/*executors=*/true); }),
+      lifecycle::property_of("executors-endurance", {"EXEC-1", "EXEC-6"}, 3,
+                             [] { return lifecycle::generate_endurance(/*executors=*/true); })};
   return executors;
 }
 

@@ -17,12 +17,15 @@ bool overlap(const RequestTrace& one, const RequestTrace& other) {
          other.runs.front().enter->index < one.runs.back().leave->index;
 }
 
-// CTX-2 if `owner` is a request that was over before `trace` began, else CTX-1.
+// CTX-2 if `owner` is a request that was over before that of `trace` was sent, else CTX-1.
 Blame blame_for(const RequestTraces& traces, const RequestTrace& trace, const std::string& owner) {
   const auto found =
       std::ranges::find_if(traces, [&](const RequestTrace& other) { return other.call.id == owner; });
   if (found != traces.end()) {
-    return {{found->finished < trace.began ? "CTX-2" : "CTX-1"}};
+    if (found->finished >= trace.began) return {{"CTX-1"}};
+    // A request is in the server before its first event, so the two may still have been there at once.
+    const bool sent_later = found->finished < trace.seen.sent_at || trace.plan.pipelined();
+    return {sent_later ? RuleIds{"CTX-2"} : RuleIds{"CTX-1", "CTX-2"}};
   }
   // A request of an earlier case is no example that can be replayed. Two suspects make it wait for a better
   // one.
@@ -78,7 +81,8 @@ void judge_thread(const RequestTrace& trace) {
 }
 
 void judge_executors(const RequestTrace& one, const RequestTrace& other) {
-  if (one.call.target != other.call.target) {
+  if (one.call.target != other.call.target ||
+      !std::ranges::contains(one.runs, Stage::kExecutor, &Run::stage)) {
     return;
   }
   const auto own = one.plan.executors_of(*one.call.target);

@@ -19,7 +19,8 @@ Case generate_large_sends(bool executors);
 
 std::vector<Case> shrink(const Case& input);
 
-void run(const Case& whole, Trial& trial);
+// One that plays, judges and shrinks the cases of a generator above.
+Property property_of(std::string_view name, RuleIds rules, int cases, CaseGenerator generator);
 
 // Targets that a router may or may not take for a guarded route's.
 Case generate_targets();

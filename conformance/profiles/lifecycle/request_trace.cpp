@@ -48,14 +48,13 @@ void apply_actions(const Plan& plan, Run& run, std::size_t done, bool threw) {
 }
 
 RequestTrace::RequestTrace(const Plan& its_plan, const Call& its_call, const ClientObservation& observation,
-                           const std::deque<Event>& events, Outcome& its_outcome)
-    : plan(its_plan), call(its_call), seen(observation), outcome(its_outcome), began(events.size()) {
-  for (const auto& event : events) {
-    if (event.request != call.id) {
-      continue;
-    }
-    began = std::min(began, event.index);
-    finished = event.index;
+                           const std::vector<const Event*>& events, Outcome& its_outcome)
+    : plan(its_plan), call(its_call), seen(observation), outcome(its_outcome) {
+  if (events.empty()) return;
+  began = events.front()->index;
+  finished = events.back()->index;
+  for (const auto* each : events) {
+    const auto& event = *each;
     if (event.kind == "enter") {
       Run run;
       run.step = plan.find(event.name);

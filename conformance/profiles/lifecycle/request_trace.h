@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -44,9 +43,9 @@ void apply_actions(const Plan& plan, Run& run, std::size_t done, bool threw);
 // All that is known of one request. The judges read it, and write their findings to `outcome`.
 // They follow what did happen, not what should have, so that one fault is not taken for many.
 struct RequestTrace {
-  // Throws NoJudgement if the events are not those of this app.
+  // Throws NoJudgement if the request's events are not those of this app.
   RequestTrace(const Plan& its_plan, const Call& its_call, const ClientObservation& observation,
-               const std::deque<Event>& events, Outcome& its_outcome);
+               const std::vector<const Event*>& events, Outcome& its_outcome);
 
   // The runs from stage `first` to stage `last`, in the order in which they began.
   Runs runs_of(Stage first, Stage last) const;

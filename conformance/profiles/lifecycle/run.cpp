@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <functional>
+#include <utility>
 
 #include "conformance/profiles/lifecycle/judge.h"
 #include "conformance/profiles/lifecycle/lifecycle.h"
@@ -32,10 +33,7 @@ void judge(const RequestTrace& trace) {
   violations.resize(before + 1);
 }
 
-}  // namespace
-
-void run(const Case& whole, Trial& trial) {
-  const Case input = trial.without_absent_features(whole);
+void play_and_judge(const Case& input, Trial& trial) {
   const Plan plan(input);
   Deployment deployment(trial, input.at("app").as_object());
   const auto observations = drive(plan, deployment, trial);
@@ -43,7 +41,8 @@ void run(const Case& whole, Trial& trial) {
   std::vector<RequestTrace> traces;
   for (std::size_t nth = 0; nth < observations.size(); ++nth) {
     if (const auto& seen = observations[nth]) {
-      traces.emplace_back(plan, plan.calls()[nth], *seen, deployment.events(), trial.outcome());
+      traces.emplace_back(plan, plan.calls()[nth], *seen, deployment.events_of(plan.calls()[nth].id),
+                          trial.outcome());
       judge(traces.back());
     }
   }
@@ -65,6 +64,26 @@ void run(const Case& whole, Trial& trial) {
     constexpr std::size_t kMostViolations = 20;
     violations.resize(std::min(violations.size(), kMostViolations));
   }
+}
+
+void run(const Case& input, Trial& trial) {
+  if (trial.environment().hello().absent.empty()) {
+    play_and_judge(input, trial);
+  } else {
+    play_and_judge(trial.without_absent_features(input), trial);
+  }
+}
+
+}  // namespace
+
+Property property_of(std::string_view name, RuleIds rules, int cases, CaseGenerator generator) {
+  return {.name = name,
+          .rules = std::move(rules),
+          .cases = cases,
+          .generator = std::move(generator),
+          .run = run,
+          .shrink = shrink,
+          .shrinks_draws = false};
 }
 
 }  // namespace eleventh::conformance::lifecycle

@@ -20,8 +20,8 @@ inline constexpr Duration kNeverStale{600'000};
 
 class Node : public Deployment {
  public:
-  Node(Trial& trial, Subject& process, json::object app)
-      : Deployment(trial, process, std::move(app)), subject(process) {}
+  Node(Trial& trial, Subject& process, const json::object& app)
+      : Deployment(trial, process, app), subject(process) {}
 
   // Runs a route to its end, and returns what it reported. Ends the case without blame if it fails.
   std::string ask(std::string_view route);

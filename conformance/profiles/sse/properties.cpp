@@ -40,7 +40,7 @@ void run_thread(const Case& input, Trial& trial) {
   const auto finalizers =
       std::ranges::count_if(std::array{"after", "on_complete", "on_close"},
                             [&](const char* feature) { return uses_feature(app, feature); });
-  Deployment deployment(trial, std::move(app));
+  Deployment deployment(trial, app);
   const auto finalized = [&] {
     return deployment.count("enter", "after") + deployment.count("enter", "complete") +
            deployment.count("enter", "close");
