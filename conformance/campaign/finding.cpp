@@ -37,8 +37,9 @@ Finding shrunk(const Finding& finding, Environment& environment, Duration patien
     const bool needs_more =
         smallest.violation.blame.candidates().size() > 1 || finding.property->generator.is_stateful();
     const int budgets = needs_more ? 4 : 1;
-    return since(started) > (finding.property->fast ? environment.timing().shrinking_an_app()
-                                                    : environment.timing().shrinking() * budgets);
+    const bool is_work = finding.property->fast || !finding.property->shrinks_draws;
+    return since(started) >
+           (is_work ? environment.timing().shrinking_an_app() : environment.timing().shrinking() * budgets);
   };
   const auto still_fails = [&](const Case& input) {
     auto again = try_again(smallest, input, environment, patience);

@@ -70,7 +70,7 @@ Values simpler(std::string_view key, const json::value& value) {
   } else if (value.is_bool() && value.get_bool()) {
     found.emplace_back(false);
   } else if (key == "total" && value.as_int64() > 1) {
-    found = {value.as_int64() / 2, value.as_int64() * 3 / 4};
+    found.emplace_back(value.as_int64() * 3 / 4);
   }
   return found;
 }
@@ -96,6 +96,8 @@ void use_only_get(json::value& node) {
 // The boldest cuts, which spare most of the small ones. Those that change nothing are among them.
 std::vector<Case> sweeping(const Case& input) {
   std::vector<Case> found;
+  // Fewer requests make every later try quicker.
+  if (const int total = number_at(input, "total"); total > 1) found.emplace_back(input)["total"] = total / 2;
   for (const auto& request : list_at(input, "requests")) {
     found.emplace_back(input)["requests"].emplace_array().push_back(request);
   }
