@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Tries loadgen on the server libraries that come from npm, which it installs into build/protocols.
-# It needs Node.js 20 or later with npm, and a built loadgen. Arguments select tests by name.
+# It needs Node.js 26 with npm, and a built loadgen. Arguments select tests by name.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
