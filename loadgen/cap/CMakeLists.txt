@@ -3,7 +3,7 @@
 add_library(eleventh_loadgen_cap STATIC
   record.cpp check.cpp inspector.cpp
   judge/admission.cpp judge/block.cpp judge/blocked.cpp judge/curve.cpp judge/judge.cpp judge/pace.cpp
-  judge/refusals.cpp judge/replay.cpp judge/rounds.cpp judge/timed_cap.cpp judge/wedge.cpp
+  judge/refusals.cpp judge/replay.cpp judge/rounds.cpp judge/timed_cap.cpp judge/turnover.cpp judge/wedge.cpp
   experiment/baseline.cpp experiment/bursts.cpp experiment/crowd.cpp experiment/experiment.cpp experiment/hold.cpp
   experiment/leak.cpp experiment/pace.cpp experiment/proof.cpp
   evidence/cpu_meter.cpp evidence/database_source.cpp evidence/linux_source.cpp evidence/mask_sql.cpp

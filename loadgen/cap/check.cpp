@@ -48,7 +48,7 @@ bool had_nothing_to_hold(const Record& record) {
 
 bool ends_check(const Test& test) {
   const Verdict& verdict = test.verdict();
-  const bool found_limit = verdict.cap || (verdict.estimate && verdict.estimate->doubt);
+  const bool found_limit = verdict.cap || !verdict.doubt.empty();
   return found_limit || test.record.ending == Record::Ending::kInterrupted ||
          verdict.aftermath == Aftermath::kWedged || verdict.aftermath == Aftermath::kCrashed;
 }

@@ -12,11 +12,31 @@ constexpr Duration kLongestSilence = 5s;
 
 }  // namespace
 
-void Inspector::look(Moment moment, int users) {
-  Snapshot snapshot;
-  for (const std::unique_ptr<Source>& source : *sources_) {
-    source->add_to(snapshot);
+void Inspector::begin_look(Moment moment, int users) {
+  look_.reset();  // Only one thread at a time may use the sources.
+  std::packaged_task<Snapshot(std::stop_token)> gather([sources = sources_](const std::stop_token& stop) {
+    Snapshot snapshot;
+    for (const std::unique_ptr<Source>& source : *sources) {
+      if (!stop.stop_requested()) {
+        source->add_to(snapshot, stop);
+      }
+    }
+    return snapshot;
+  });
+  look_ = Look{moment, users, gather.get_future(), std::jthread(std::move(gather))};
+}
+
+bool Inspector::finish_look() {
+  if (!look_) {
+    return true;
   }
+  if (look_->snapshot.wait_for(0s) != std::future_status::ready) {
+    return false;
+  }
+  const Moment moment = look_->moment;
+  const int users = look_->users;
+  Snapshot snapshot = look_->snapshot.get();
+  look_.reset();
   cpu_.follow(snapshot);
   switch (moment) {
     case Moment::kBefore:
@@ -33,6 +53,7 @@ void Inspector::look(Moment moment, int users) {
       evidence_.after = std::move(snapshot);
       break;
   }
+  return true;
 }
 
 void Inspector::say(std::string_view label, std::string_view text) {

@@ -19,6 +19,8 @@ inline constexpr Milestone kNothing = -1;
 inline constexpr Milestone kConnected = 0;
 inline constexpr Milestone kHeaders = 1;
 inline constexpr Milestone kFirstDelivery = 2;
+// Few streams send more than two things, a greeting and a heartbeat, to a user who has no slot.
+inline constexpr Milestone kPastGreeting = kFirstDelivery + 2;
 
 // A stream that ends within so few events may have been refused.
 inline constexpr std::size_t kEventsOfARefusal = 2;
@@ -126,6 +128,7 @@ struct Round {
   double variation = 0;          // Their variance over their mean squared.
   Duration longest_silence{};    // In which nobody got anything.
   bool in_step = false;          // All got their latest event at about the same instant.
+  int heard_last = 0;            // If so, how many got it.
   int failures = 0;
   int turned_away = 0;
   int unfinished = 0;    // Users whose wait at the end was past the limit, or who never finished a wave.

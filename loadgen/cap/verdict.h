@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "loadgen/cap/record.h"
@@ -56,8 +55,6 @@ struct Release {
 struct Estimate {
   double served = 0;
   double error = 0;  // One standard error, as a share of `served`.
-  // The fewest and the most that it may be, if they are too far apart to name one number.
-  std::optional<std::pair<int, int>> doubt;
   Duration alone{};
   Round plateau;
   // At the largest number asked for, the slowest wait, if all were served within the patience.
@@ -67,6 +64,9 @@ struct Estimate {
 struct Verdict {
   Finding finding = Finding::kInconclusive;
   std::string reason;  // Why it is inconclusive.
+  // Why the users alone do not prove the number or the kind of a limit. It then stands only if a count of the
+  // resource confirms it.
+  std::string doubt;
   Pattern pattern = Pattern::kNone;
   Owner owner = Owner::kService;
   std::optional<int> cap;

@@ -7,6 +7,7 @@
 #include "loadgen/cap/evidence/metrics_source.h"
 #include "loadgen/cap/judge/admission.h"
 #include "loadgen/cap/judge/curve.h"
+#include "loadgen/cap/judge/turnover.h"
 
 namespace eleventh::loadgen::cap {
 namespace {
@@ -48,6 +49,23 @@ TEST(Admission, OneBroadcastThatLaterUsersMissedKeepsNobodyOut) {
   EXPECT_EQ(assess_admission(streams({{1ms, 2ms}, {3ms}, {3ms}}), kStart, kStart + 9s).kept_out, nullptr);
 }
 
+TEST(Admission, APeakIsSureOnlyOnceASlowStarterWouldHaveShown) {
+  const Record record = streams({{1s}, {1s}, {}});
+  EXPECT_FALSE(assess_admission(record, kStart, kStart + 2s).peak_is_sure);
+  EXPECT_TRUE(assess_admission(record, kStart, kStart + 3s).peak_is_sure);
+}
+
+TEST(Turnover, UsersWhoStartOnlyWhenOthersEndAreQueued) {
+  const auto share_if_the_last_starts_at = [](Duration start) {
+    const std::vector<Duration> prompt{1ms, 2ms, 3ms, 4s};
+    Record record = streams({prompt, prompt, prompt, {1ms, start, start}});
+    record.visits[0].completed = record.visits[0].gone = kStart + 4s;
+    return share_queued(record, 4, kStart, kStart + 4s);
+  };
+  EXPECT_NEAR(share_if_the_last_starts_at(3ms), 0, 0.01);
+  EXPECT_NEAR(share_if_the_last_starts_at(4s), 0.25, 0.01);
+}
+
 TEST(Curve, AWaveShowsItsSlotsHoweverUnevenlyTheyServe) {
   // Two slots serve 1, 3, 1 and 3 seconds of work: one until 5 s, the other until 3 s.
   const Round wave{
@@ -73,6 +91,14 @@ TEST(Judge, UsersWhoAreSentAwayAsTheWatchEndsStillCount) {
     visit.gone = record.ended;
     visit.left = true;
   }
+  EXPECT_EQ(judge(record).finding, Finding::kInconclusive);
+}
+
+TEST(Judge, AQuietStreamDoesNotPassIfSomeGotLessThanTheFirstUser) {
+  Record record = streams({{1ms, 500ms}, {1ms, 500ms}, {1ms, 500ms}, {1ms}});
+  record.plan.max = 4;
+  record.ended = kStart + 9s;
+  record.phases.push_back({.users = 4, .from = kStart + 1s, .to = record.ended});
   EXPECT_EQ(judge(record).finding, Finding::kInconclusive);
 }
 

@@ -44,7 +44,7 @@ def test_what_can_wedge_is_left_out_unless_it_is_allowed():
 
 def test_streams_that_take_turns_slow_down():
     with faulty("--pool-size", 3) as url:
-        found = report("stall", url + "/borrow?ms=200", "--min-cap", 500, "--deadline", "170s")
+        found = report("stall", url + "/borrow?ms=100", "--min-cap", 500, "--deadline", "170s")
     expect(found, verdict="slows", cap=3, exit=1)
 
 
@@ -110,6 +110,34 @@ def test_a_gauge_that_stops_at_the_cap_names_the_resource():
     with scripted(answer) as url:
         found = stall(url + "/events", "--metrics", "/metrics")
     expect(found, cap=3, gauges=[{"series": "db_pool_active", "before": 0, "loaded": 3}])
+
+
+def test_users_go_on_asking_while_a_source_is_read():
+    slots, refused = threading.Semaphore(3), threading.Event()
+
+    def answer(request, peer):
+        if b"/metrics" in request:
+            # Under load it answers only once more users have been refused.
+            loaded = refused.is_set()
+            for _ in range(2 if loaded else 0):
+                refused.clear()
+                refused.wait(5)
+            body = b"db_pool_active %d\n" % (3 if loaded else 0)
+            return peer.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body))
+        if b"/events" not in request:
+            return peer.sendall(OK)
+        if not slots.acquire(False):
+            refused.set()
+            return peer.sendall(OK.replace(b"200", b"503"))
+        try:
+            peer.sendall(STREAM)
+            peer.recv(1)
+        finally:
+            slots.release()
+
+    with scripted(answer) as url:
+        found = stall(url + "/events", "--metrics", "/metrics")
+    expect(found, verdict="rejects", cap=3, gauges=[{"series": "db_pool_active", "before": 0, "loaded": 3}])
 
 
 def test_it_says_when_permissions_hide_a_process():

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 import traceback
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
@@ -124,12 +125,18 @@ def expect(found, **wanted):
     assert {key: found[key] for key in wanted} == wanted, f"wanted {wanted} in {brief}"
 
 
+def timed(test):
+    start = time.monotonic()
+    test()
+    print(f"{time.monotonic() - start:5.1f} s  {test.__name__}", flush=True)
+
+
 def main(at_once=4):
     """Most tests only wait, so they overlap. Names on the command line select some."""
     tests = {name: test for name, test in vars(sys.modules["__main__"]).items()
              if name.startswith("test_") and (name in sys.argv or len(sys.argv) == 1)}
     with concurrent.futures.ThreadPoolExecutor(at_once) as pool:
-        outcomes = {name: pool.submit(test) for name, test in tests.items()}
+        outcomes = {name: pool.submit(timed, test) for name, test in tests.items()}
     failures = {name: outcome.exception() for name, outcome in outcomes.items() if outcome.exception()}
     for name, failure in failures.items():
         print("FAILED", name, "".join(traceback.format_exception(failure)), sep="\n")

@@ -41,7 +41,8 @@ def test_the_fix_and_the_other_modes_find_nothing():
     with reference("--pool-size", 3) as (url, _):
         for path, mode in (("/events-safe", "hold"), ("/idle", "slow-read"), ("/events", "abort"),
                            ("/db", "repeat"), ("/work?ms=5", "burst")):
-            expect(report("stall", url + path, "--mode", mode, "--max", 20), verdict="no_limit", exit=0)
+            found = report("stall", url + path, "--mode", mode, "--max", 20, "--timeout", "3s")
+            expect(found, verdict="no_limit", exit=0)
 
 
 def test_an_acquire_timeout_is_a_503():

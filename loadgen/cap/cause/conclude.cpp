@@ -105,7 +105,10 @@ void add_experiment(const Verdict& verdict, Limit& limit) {
 }
 
 void withdraw(Verdict& verdict, std::string reason) {
-  verdict = {.reason = std::move(reason), .estimate = verdict.estimate, .aftermath = verdict.aftermath};
+  verdict = {.reason = std::move(reason),
+             .doubt = verdict.doubt,
+             .estimate = verdict.estimate,
+             .aftermath = verdict.aftermath};
 }
 
 // Returns false if the full CPU is no finding, and leaves the verdict that follows from that.
@@ -158,7 +161,7 @@ void adopt_count(const Limit& limit, Verdict& verdict) {
   }
   const bool starved =
       verdict.estimate && verdict.estimate->plateau.cpu.is_full() && *limit.size > *verdict.cap;
-  if (verdict.estimate && (starved || range_of_cap(verdict).holds(*limit.size))) {
+  if ((verdict.estimate || !verdict.doubt.empty()) && (starved || range_of_cap(verdict).holds(*limit.size))) {
     verdict.cap = verdict.reached = *limit.size;
   } else if (verdict.pattern == Pattern::kBurst && *limit.size > 1 && limit.resource == Resource::kPool) {
     verdict.cap = verdict.reached = *limit.size - 1;
@@ -261,13 +264,8 @@ void name_limit(const Record& record, const Evidence& evidence, Conclusion& conc
     withdraw(verdict, kMachineTooBusy);
     return;
   }
-  if (verdict.estimate && verdict.estimate->doubt && limit.resource == Resource::kUnknown &&
-      record.plan.mode != Mode::kSweep) {
-    const auto [least, most] = *verdict.estimate->doubt;
-    withdraw(verdict,
-             fmt::format("there is a cap of between {} and {} users, but the times scatter too widely "
-                         "to say more within the deadline; raise --deadline, or give --metrics",
-                         least, most));
+  if (!verdict.doubt.empty() && nothing_counted && record.plan.mode != Mode::kSweep) {
+    withdraw(verdict, verdict.doubt);
     return;
   }
   adopt_count(limit, verdict);

@@ -236,6 +236,9 @@ Range range_of_cap(const Verdict& verdict) {
   if (verdict.pattern == Pattern::kBurst) {
     return {verdict.recovers == false ? 2 : (cap / 2) + 1, *verdict.failed_size};
   }
+  if (!verdict.doubt.empty()) {
+    return {cap, static_cast<int>(std::ceil(cap * kAboveEstimate))};
+  }
   return {cap, cap + std::max(cap / kSpareEvery, 1)};
 }
 

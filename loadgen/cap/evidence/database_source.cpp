@@ -67,7 +67,7 @@ DatabaseSource::DatabaseSource(const std::string& connection_string) {
   }
 }
 
-void DatabaseSource::add_to(Snapshot& snapshot) {
+void DatabaseSource::add_to(Snapshot& snapshot, const std::stop_token& /*stop*/) {
   DatabaseState& state = snapshot.database.emplace(DatabaseState{.port = port_});
   try {
     if (connection_) {

@@ -14,7 +14,7 @@ class DatabaseSource final : public Source {
   // Throws UsageError, or NoJudgement if it cannot connect.
   explicit DatabaseSource(const std::string& connection_string);
 
-  void add_to(Snapshot& snapshot) override;
+  void add_to(Snapshot& snapshot, const std::stop_token& stop) override;
 
  private:
   void read_activity(DatabaseState& state);

@@ -32,7 +32,8 @@ int port_in(const std::string& path) {
 // Joins the table of sockets with the processes that own them.
 class Survey {
  public:
-  explicit Survey(std::vector<Socket> sockets) : sockets_(std::move(sockets)), files_(read_open_files()) {
+  Survey(std::vector<Socket> sockets, const std::stop_token& stop)
+      : sockets_(std::move(sockets)), files_(read_open_files(stop)) {
     for (const Socket& socket : sockets_) {
       if (socket.state == kListening) {
         add_listener(socket);
@@ -44,7 +45,7 @@ class Survey {
       }
     }
     const std::vector<int> lock_waiters = read_lock_waiters();
-    for (std::size_t index = 0; index < servers_.size(); ++index) {
+    for (std::size_t index = 0; index < servers_.size() && !stop.stop_requested(); ++index) {
       for (const int pid : processes_[index]) {
         add_process(servers_[index], pid, lock_waiters);
         servers_of_process_[pid].push_back(index);
@@ -202,13 +203,13 @@ LinuxSource::LinuxSource(const std::string& host, int port, int pid) : port_(por
   }
 }
 
-void LinuxSource::add_to(Snapshot& snapshot) {
+void LinuxSource::add_to(Snapshot& snapshot, const std::stop_token& stop) {
   if (!table_) {
     snapshot.gaps.push_back(gap_);
     return;
   }
   try {
-    snapshot.servers = Survey(table_->read()).servers();
+    snapshot.servers = Survey(table_->read(), stop).servers();
   } catch (const std::system_error& error) {
     snapshot.gaps.push_back(
         fmt::format("The service's sockets could not be read ({}).", error.code().message()));

@@ -16,7 +16,7 @@ class LinuxSource final : public Source {
   // Throws UsageError if there is no such process.
   LinuxSource(const std::string& host, int port, int pid);
 
-  void add_to(Snapshot& snapshot) override;
+  void add_to(Snapshot& snapshot, const std::stop_token& stop) override;
 
  private:
   int port_;

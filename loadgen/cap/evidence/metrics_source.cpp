@@ -98,7 +98,7 @@ std::string MetricsSource::scrape() const {
   return body;
 }
 
-void MetricsSource::add_to(Snapshot& snapshot) {
+void MetricsSource::add_to(Snapshot& snapshot, const std::stop_token& /*stop*/) {
   try {
     snapshot.gauges = parse_gauges(scrape());
   } catch (const NoJudgement& failure) {

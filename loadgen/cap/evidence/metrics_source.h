@@ -18,7 +18,7 @@ class MetricsSource final : public Source {
   // Throws NoJudgement if it gives no gauges.
   MetricsSource(Url url, Trust trust);
 
-  void add_to(Snapshot& snapshot) override;
+  void add_to(Snapshot& snapshot, const std::stop_token& stop) override;
 
  private:
   [[nodiscard]] std::string scrape() const;

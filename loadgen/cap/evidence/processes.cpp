@@ -1,17 +1,24 @@
 #include "loadgen/cap/evidence/processes.h"
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
+#include <climits>
 #include <filesystem>
 #include <fstream>
 #include <functional>
 #include <iterator>
+#include <memory>
+#include <span>
 #include <sstream>
 
 #include "loadgen/base/text.h"
+#include "loadgen/cap/evidence/descriptor.h"
 
 namespace eleventh::loadgen::cap {
 namespace {
@@ -36,33 +43,42 @@ std::string first_line(const fs::path& path) {
   return line;
 }
 
-void for_each_entry(const fs::path& folder, const std::function<void(const fs::path&)>& visit) {
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
-    visit(entry->path());
+// Visits the entries whose names are numbers. There can be tens of thousands, so each is reached from its
+// open folder, which saves the kernel most of the walk.
+void for_each_number(const fs::path& path, const std::function<void(int folder, const char* name)>& visit) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this stream.
+  while (const dirent* entry = folder ? readdir(folder.get()) : nullptr) {
+    if (entry->d_name[0] >= '0' && entry->d_name[0] <= '9') {
+      visit(dirfd(folder.get()), entry->d_name);
+    }
   }
+}
+
+std::string_view filled(std::span<const char> buffer, ssize_t size) {
+  return {buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
 }
 
 fs::path folder_of(int pid) { return fmt::format("/proc/{}", pid); }
 
 }  // namespace
 
-OpenFiles read_open_files() {
+OpenFiles read_open_files(const std::stop_token& stop) {
   constexpr std::string_view kSocket = "socket:[";
   OpenFiles files;
-  for_each_entry("/proc", [&](const fs::path& process) {
-    const int pid = number_in<int>(process.filename().native());
-    if (pid == 0 || pid == getpid()) {
+  std::array<char, PATH_MAX> buffer{};
+  for_each_number("/proc", [&](int /*folder*/, const char* process) {
+    const int pid = number_in<int>(process);
+    if (pid == getpid() || stop.stop_requested()) {
       return;
     }
-    for_each_entry(process / "fd", [&](const fs::path& descriptor) {
-      std::error_code gone;
-      const std::string target = fs::read_symlink(descriptor, gone);
+    for_each_number(folder_of(pid) / "fd", [&](int folder, const char* descriptor) {
+      const std::string_view target =
+          filled(buffer, readlinkat(folder, descriptor, buffer.data(), buffer.size()));
       ++files.counts[pid];
       if (target.starts_with(kSocket)) {
-        files.socket_owners[number_in<std::uint32_t>(std::string_view(target).substr(kSocket.size()))]
-            .push_back(pid);
-      } else if (target.find("/sess") != std::string::npos) {
+        files.socket_owners[number_in<std::uint32_t>(target.substr(kSocket.size()))].push_back(pid);
+      } else if (target.contains("/sess")) {
         files.has_session_file[pid] = true;
       }
     });
@@ -72,9 +88,12 @@ OpenFiles read_open_files() {
 
 std::map<int, ThreadTime> read_threads(int pid) {
   std::map<int, ThreadTime> threads;
-  for_each_entry(folder_of(pid) / "task", [&](const fs::path& thread) {
-    ThreadTime& time = threads[number_in<int>(thread.filename().native())];
-    std::ifstream(thread / "schedstat") >> time.running >> time.runnable;
+  std::array<char, 64> buffer{};  // Three numbers: the two times and a count.
+  for_each_number(folder_of(pid) / "task", [&](int folder, const char* thread) {
+    const Descriptor file(openat(folder, (std::string(thread) + "/schedstat").c_str(), O_RDONLY | O_CLOEXEC));
+    const std::string_view line = filled(buffer, read(file.get(), buffer.data(), buffer.size()));
+    threads[number_in<int>(thread)] = {.running = number_in<std::uint64_t>(line),
+                                       .runnable = number_in<std::uint64_t>(line.substr(line.find(' ') + 1))};
   });
   return threads;
 }

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <stop_token>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -16,8 +17,8 @@ struct OpenFiles {
   std::map<int, bool> has_session_file;
 };
 
-// Of all processes but this one.
-OpenFiles read_open_files();
+// Of all processes but this one, or of those that were read before a request to stop.
+OpenFiles read_open_files(const std::stop_token& stop);
 
 // In nanoseconds, since the thread began.
 struct ThreadTime {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -90,7 +91,8 @@ class Source {
   virtual ~Source() = default;
 
   // Returns within a few seconds, whatever state the service is in. A failure goes into the snapshot.
-  virtual void add_to(Snapshot& snapshot) = 0;
+  // After a request to stop, the snapshot may be left incomplete.
+  virtual void add_to(Snapshot& snapshot, const std::stop_token& stop) = 0;
 };
 
 }  // namespace eleventh::loadgen::cap

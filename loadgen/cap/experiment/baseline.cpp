@@ -61,7 +61,7 @@ void follow_trial(Experiment& experiment, const Visit& trial) {
   const auto has_data = [&] { return trial.gone || !trial.deliveries.empty(); };
   // A proxy that buffers is known by what reaches it meanwhile, which takes two looks.
   if (!experiment.wait(brief / 2, has_data)) {
-    experiment.witness().look(Moment::kAlone, 1);
+    experiment.look(Moment::kAlone, 1);
     experiment.wait(brief / 2, has_data);
     // With a probe to rely on, there is no need to sit out a long poll.
     if (!plan.has_probe || plan.mode == Mode::kRepeat || plan.mode == Mode::kBurst) {
@@ -81,7 +81,6 @@ void follow_trial(Experiment& experiment, const Visit& trial) {
   } else if (!trial.deliveries.empty()) {
     experiment.wait(kShortestTimedReply, [&] { return trial.gone.has_value(); });
   }
-  experiment.witness().look(Moment::kAlone, 1);
 }
 
 // The mode `repeat` takes a URL that fails, unless the failure looks like a slip in the request. A probe that
@@ -202,7 +201,7 @@ void take_baseline(Experiment& experiment) {
   if (plan.has_probe) {
     record.probe_took = try_side_route(experiment, Role::kProbe, "--probe");
   }
-  experiment.witness().look(Moment::kBefore, 0);
+  experiment.look(Moment::kBefore, 0);
 
   // An abort reads slowly too, or a download could be in the socket's buffers before it is cancelled.
   Habit habit{.slow_reader = plan.mode == Mode::kSlowRead || plan.mode == Mode::kAbort};
@@ -216,6 +215,8 @@ void take_baseline(Experiment& experiment) {
     trial.deliveries.push_back(std::exchange(trial.failure, std::nullopt)->at);
   }
   const Baseline baseline = baseline_of(plan, trial, experiment.now());
+  // Only now, or a stream that ends during a slow look would be taken for a whole reply.
+  experiment.look(Moment::kAlone, 1);
   check_usable(plan, trial, baseline);
   record.baseline = baseline;
   if (baseline.whole_reply()) {

@@ -4,9 +4,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 
 #include "loadgen/cap/experiment/procedures.h"
+#include "loadgen/cap/judge/curve.h"
 #include "loadgen/cap/judge/refusals.h"
 #include "loadgen/cap/judge/rounds.h"
 #include "loadgen/cap/judge/wedge.h"
@@ -25,6 +27,22 @@ constexpr int kBurstsRemembered = 4;
 constexpr Duration kTimeForRepeats = 5s;
 // The gap between the largest burst that completed and the smallest that did not is narrowed to this part.
 constexpr int kNarrowedPart = 8;
+constexpr int kRepliesToShowScatter = 8;
+
+// A few replies whose times scatter may all have been quick by luck. This is the most that the mean may be.
+Duration at_most(Experiment& experiment, Duration mean) {
+  Duration quickest = mean;
+  Duration slowest = mean;
+  for (const Visit& visit : experiment.record().visits | std::views::take(kRepliesToShowScatter)) {
+    if (visit.role == Role::kUser && !visit.deliveries.empty()) {
+      quickest = std::min(quickest, visit.deliveries.front() - visit.asked);
+      slowest = std::max(slowest, visit.deliveries.front() - visit.asked);
+    }
+  }
+  const auto replies = static_cast<double>(std::max<std::size_t>(experiment.crowd().deliveries(), 1));
+  return mean +
+         from_seconds(kBeyondChance * to_seconds(std::min(mean, slowest - quickest)) / std::sqrt(replies));
+}
 
 // Requests that take turns, at a CPU or for several queries, all finish late together. So the silence that
 // the largest good burst had is allowed for, in proportion.
@@ -42,7 +60,7 @@ Duration allowed_silence(Experiment& experiment, int users) {
         round.stopped || round.users > 1 ? slowest_alone : std::max(slowest_alone, round.cycles.max);
   }
   return std::max(record.plan.limit(slowest_alone),
-                  record.plan.standstill(std::max(record.baseline->took, usual))) +
+                  record.plan.standstill(at_most(experiment, std::max(record.baseline->took, usual)))) +
          (largest == nullptr ? 0s : largest->longest_silence * users / largest->users);
 }
 
@@ -131,7 +149,7 @@ const Round& send_wave(Experiment& experiment, int users, Round::Kind kind) {
     const auto moves = [&] { return crowd.size() < waiting; };
     if (!experiment.wait(allowed / 2, moves)) {
       experiment.ask_control();
-      experiment.witness().look(Moment::kLoaded, users);
+      experiment.look(Moment::kLoaded, users);
       if (!experiment.wait(allowed / 2, moves)) {
         experiment.await_control();
         break;
@@ -149,7 +167,7 @@ bool confirm_stop(Experiment& experiment, int users) {
   experiment.witness().say(fmt::format("{} at once", users), "not all were served");
   if (record.rounds.back().kind == Round::Kind::kSteady) {
     experiment.ask_control();
-    experiment.witness().look(Moment::kLoaded, users);
+    experiment.look(Moment::kLoaded, users);
     experiment.await_control();
   }
   if (!serves_again(experiment)) {

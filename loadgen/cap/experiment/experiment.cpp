@@ -14,6 +14,7 @@ namespace {
 
 // How often Ctrl-C is looked for, and progress is shown.
 constexpr Duration kLongestStep = 100ms;
+constexpr Duration kLookPoll = 2ms;
 constexpr Duration kPauseBeforeAskingAgain = 100ms;
 
 // The end of the time is kept for the look at the aftermath.
@@ -63,8 +64,10 @@ void look_at_aftermath(Experiment& experiment) {
     experiment.crowd().leave_all();
   }
   experiment.pause(std::min(kLongestStep, experiment.time_left() / 2));  // For the server to notice.
-  if (experiment.time_left() > 0s) {
-    experiment.witness().look(Moment::kAfter, 0);
+  try {
+    experiment.look(Moment::kAfter, 0);
+  } catch (const Experiment::OutOfTime&) {
+    return;  // The test is complete without it.
   }
 }
 
@@ -141,6 +144,11 @@ bool Experiment::wait(Duration longest, const std::function<bool()>& done, Durat
 
 void Experiment::pause(Duration duration) {
   wait(duration, [] { return false; });
+}
+
+void Experiment::look(Moment moment, int users) {
+  witness_->begin_look(moment, users);
+  wait(plan().deadline + plan().extension, [&] { return witness_->finish_look(); }, kLookPoll);
 }
 
 void Experiment::add_phase(Phase::Kind kind, Instant from, int users, Role role) {

@@ -39,6 +39,10 @@ class Experiment {
   bool wait(Duration longest, const std::function<bool()>& done, Duration every = {});
   void pause(Duration duration);
 
+  // Keeps the users going while the witness looks. That takes CPU, so it is never done while a pace is
+  // measured.
+  void look(Moment moment, int users);
+
   void add_phase(Phase::Kind kind, Instant from, int users, Role role = Role::kUser);
 
   // Sends visits one after another until one is served, or `longest` has passed. Whoever is waiting then

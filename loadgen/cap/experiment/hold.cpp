@@ -8,8 +8,10 @@
 #include "loadgen/base/errors.h"
 #include "loadgen/cap/experiment/procedures.h"
 #include "loadgen/cap/judge/admission.h"
+#include "loadgen/cap/judge/curve.h"
 #include "loadgen/cap/judge/refusals.h"
 #include "loadgen/cap/judge/rounds.h"
+#include "loadgen/cap/judge/turnover.h"
 
 namespace eleventh::loadgen::cap {
 namespace {
@@ -23,7 +25,6 @@ constexpr Duration kSlowStep = 1s;
 // From so many users on, a step is over once all have got past a greeting, and need not wait for the slowest
 // tenth.
 constexpr int kManyUsers = 16;
-constexpr int kDeliveriesPastGreeting = 3;
 // Those who follow the first kept out. They are few, as a server goes on serving waiters after they have
 // left; and enough that, of several instances, one with room is found.
 constexpr int kFewestChallengers = 5;
@@ -37,6 +38,8 @@ constexpr int kSuspectGapFactor = 2;
 constexpr std::size_t kEarlyGaps = 8;
 // If some get events and others do not, the watch lasts up to so many times --timeout.
 constexpr int kLongestWatch = 2;
+// It ends early only well short of the share that fails, as one of many looks may flatter.
+constexpr double kUnsuspectedQueue = (1 - kOnPaceShare) / 2;
 
 class Hold {
  public:
@@ -87,7 +90,7 @@ class Hold {
 
   [[nodiscard]] Milestone goal() const {
     const Baseline& baseline = *record_->baseline;
-    const Milestone deepest = std::min(baseline.furthest, kHeaders + kDeliveriesPastGreeting);
+    const Milestone deepest = std::min(baseline.furthest, kPastGreeting);
     return crowd_->size() < kManyUsers ? baseline.milestone : deepest;
   }
 
@@ -124,7 +127,7 @@ class Hold {
     const Instant now = experiment_->now();
     if (find_rate_limit(*record_, since_, now)) {
       experiment_->add_phase(Phase::Kind::kRefusals, since_, crowd_->size());
-      experiment_->witness().look(Moment::kLoaded, crowd_->size());
+      experiment_->look(Moment::kLoaded, crowd_->size());
       return false;
     }
     const Admission admission = assess_admission(*record_, since_, now);
@@ -137,13 +140,12 @@ class Hold {
     if (!challenged_at_ || admission.peak != challenged_peak_ ||
         admission.milestone != challenged_milestone_) {
       challenge(admission);
-    } else if (admission.kept_out != nullptr && now - *challenged_at_ >= late && !awaits_limiter(admission) &&
-               !awaits_ghosts(admission)) {
+    } else if (admission.kept_out != nullptr && now - *challenged_at_ >= plan_->late(admission.onset) &&
+               !awaits_limiter(admission) && !awaits_ghosts(admission)) {
       experiment_->await_control();
       // A server that takes waiters in slowly has now done so.
-      experiment_->witness().look(Moment::kLoaded, crowd_->size());
-      // A long look leaves the last refusals in the past, and the proof must begin with fresh ones.
-      experiment_->pause(0s);
+      experiment_->look(Moment::kLoaded, crowd_->size());
+      // The proof must begin with fresh refusals.
       experiment_->wait(plan_->limit(0s), [&] { return some_kept_out(); }, kAssessEvery);
       dismiss_strangers();
       if (prove_block(*experiment_, since_)) {
@@ -206,7 +208,7 @@ class Hold {
     challenged_peak_ = admission.peak;
     challenged_milestone_ = admission.milestone;
     experiment_->pause(plan_->late(0s) / 2);  // For them to get as far as they can.
-    experiment_->witness().look(Moment::kLoaded, crowd_->size());
+    experiment_->look(Moment::kLoaded, crowd_->size());
   }
 
   void dismiss_strangers() {
@@ -284,9 +286,11 @@ class Hold {
       }
       const Flow flow = assess_flow(*record_, from, now);
       const Duration longest = flow.flowing > 0 ? kLongestWatch * plan_->timeout : plan_->timeout;
-      const bool all_well =
-          flow.reaches_all() && flow.cut_off <= kStrayShare * users && !admission.waits_grew;
-      if (now - from > plan_->limit(0s) && (!can_flow || all_well || now - from >= longest)) {
+      const auto all_well = [&] {
+        return flow.reaches_all() && flow.cut_off <= kStrayShare * users && !admission.waits_grew &&
+               share_queued(*record_, users, from, now) <= kUnsuspectedQueue;
+      };
+      if (now - from > plan_->limit(0s) && (!can_flow || all_well() || now - from >= longest)) {
         break;
       }
     }
@@ -296,7 +300,7 @@ class Hold {
     }
     const Instant to = experiment_->now();
     const Flow flow = assess_flow(*record_, from, to);
-    experiment_->witness().look(Moment::kLoaded, users);
+    experiment_->look(Moment::kLoaded, users);
     if (!probe_passes(users / 2)) {
       stopped_ = true;
       return true;

@@ -135,7 +135,7 @@ class LeakHunt {
       record_->triggers += role == Role::kUser && !cut_after_ ? 1 : 0;
     } else {
       experiment_->ask_control();
-      experiment_->witness().look(Moment::kLoaded, 1);
+      experiment_->look(Moment::kLoaded, 1);
       if (!await(role, from + limit)) {
         experiment_->add_phase(kBlock, from, record_->triggers, role);
         experiment_->await_control();
@@ -159,7 +159,7 @@ class LeakHunt {
     if (first_turned_away(*record_, Role::kUser, from, experiment_->now()) != nullptr &&
         find_rate_limit(*record_, *first_refusal_, experiment_->now())) {
       experiment_->add_phase(kRefusals, *first_refusal_, 1);
-      experiment_->witness().look(Moment::kLoaded, 1);
+      experiment_->look(Moment::kLoaded, 1);
       limits_rate_ = true;
     }
   }

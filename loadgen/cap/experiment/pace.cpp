@@ -118,7 +118,7 @@ class CurveFollower {
         if (!curve->keeps_pace) {
           conclude(*curve);
         } else if (experiment_->baseline().whole_reply()) {
-          experiment_->witness().look(Moment::kLoaded, experiment_->crowd().size());
+          experiment_->look(Moment::kLoaded, experiment_->crowd().size());
           retire_all();
         }
         return curve->keeps_pace;
@@ -245,7 +245,7 @@ class CurveFollower {
     experiment_->pause(std::min(2 * pace, record_->plan.late(0s)) + record_->plan.late(0s) / 2);
     experiment_->ask_control();
     experiment_->await_control();
-    experiment_->witness().look(Moment::kLoaded, users);
+    experiment_->look(Moment::kLoaded, users);
   }
 
   void try_strangers(int users, const Curve& curve) {
@@ -282,7 +282,7 @@ class CurveFollower {
     const bool limited =
         experiment_->wait((says_so ? 4 : 2) * plan.limit(known_pace(*experiment_)), shown, plan.late(0s));
     experiment_->add_phase(Phase::Kind::kRefusals, from, users);
-    experiment_->witness().look(Moment::kLoaded, experiment_->crowd().size());
+    experiment_->look(Moment::kLoaded, experiment_->crowd().size());
     return limited;
   }
 

@@ -20,7 +20,7 @@ void hold_users(Experiment& experiment);
 bool narrow_by_probe(Experiment& experiment, int harmless, int users);
 
 // Shows that a departure lets somebody in, and that all slots come back. Returns false if more are served
-// than before, so that what kept users out was no cap.
+// than before, so that what kept users out was no cap, or if the count has to be taken again.
 bool prove_block(Experiment& experiment, Instant since);
 
 // Users ask for whole replies, in ever greater numbers.

@@ -20,6 +20,8 @@ constexpr Duration kTimeToTakeASlot = 15ms;
 constexpr int kUsersToFindRoom = 40;
 // While users ask in vain, a cap keeps at least this share of its slots serving.
 constexpr double kFullShare = 0.75;
+// A count that is still unsure after so many will stay so.
+constexpr int kMostCounts = 4;
 
 bool anyone(const Visit& /*visit*/) { return true; }
 
@@ -57,7 +59,7 @@ void recover(Experiment& experiment, const Admission& block, Instant released) {
   const Instant handed_on = first != nullptr ? *first->reached(block.milestone) : experiment.now();
   const int waiters = affordable_waiters(plan, block, std::min(handed_on - from, from - released));
   crowd.resize(std::max(crowd.size(), std::min(block.peak + waiters, plan.max)));
-  experiment.pause(plan.late(block.normal));
+  experiment.pause(plan.late(block.onset));
   // What seemed a greeting may have been a broadcast before a lull. The next ones would then reach more
   // users.
   if (block.milestone > experiment.baseline().milestone &&
@@ -65,6 +67,17 @@ void recover(Experiment& experiment, const Admission& block, Instant released) {
     experiment.wait(2 * plan.limit(block.normal), [&] { return admitted() > block.peak + 1; }, kCountEvery);
   }
   experiment.add_phase(kRecovery, from, users);
+}
+
+// Each recovery starts all slots afresh, which is the best chance to see them all serve at once.
+bool needs_recount(Experiment& experiment, const Admission& block, Instant since) {
+  const Record& record = experiment.record();
+  const auto counts = std::ranges::count_if(record.phases, [&](const Phase& phase) {
+    return phase.kind == kBlock && phase.to >= block.peak_since;
+  });
+  return counts < kMostCounts && experiment.time_left() > 2 * (experiment.now() - since) &&
+         count_admitted(record, block.milestone, record.last(kBlock)->to, experiment.now()) > 0 &&
+         !assess_admission(record, block.milestone, since, experiment.now()).peak_is_sure;
 }
 
 // Where streams end, a rate limit holds the number served steady too. But it refuses users while far fewer
@@ -117,7 +130,7 @@ bool probe_is_served(Experiment& experiment) {
     return true;
   }
   experiment.ask_control();
-  experiment.witness().look(Moment::kLoaded, experiment.crowd().size() + 1);
+  experiment.look(Moment::kLoaded, experiment.crowd().size() + 1);
   if (experiment.get_served(Role::kProbe, from + plan.limit(normal) - experiment.now())) {
     return true;
   }
@@ -172,6 +185,11 @@ bool prove_block(Experiment& experiment, Instant since) {
   }
   if (has_grown()) {
     experiment.witness().say("no limit", "more were served after that");
+    crowd.resize(std::max(users, crowd.size()));
+    return false;
+  }
+  if (needs_recount(experiment, block, since)) {
+    experiment.witness().say("once more", "some slots may have been changing hands");
     crowd.resize(std::max(users, crowd.size()));
     return false;
   }

@@ -22,8 +22,10 @@ class Witness {
   Witness& operator=(const Witness&) = delete;
   virtual ~Witness() = default;
 
-  // It may block for a moment, so it is never called while a pace is measured.
-  virtual void look(Moment moment, int users) = 0;
+  // A look goes on beside the experiment. One that is not finished when the next begins is dropped.
+  virtual void begin_look(Moment moment, int users) = 0;
+  // Returns whether the look is over, and never blocks.
+  virtual bool finish_look() = 0;
   // The use of CPU since the call before.
   virtual CpuUse cpu_use() = 0;
 

@@ -1,6 +1,8 @@
 #include "loadgen/cap/judge/admission.h"
 
 #include <algorithm>
+#include <map>
+#include <ranges>
 #include <span>
 #include <utility>
 #include <vector>
@@ -12,6 +14,14 @@ namespace {
 
 // The most deliveries that are looked past, as a greeting that comes before the slot is taken.
 constexpr int kLongestGreeting = 6;
+// Whoever has a slot shows it within so many times the longest that anybody else took.
+constexpr double kOnsetsToShow = 1.5;
+// One of them would have shown in so many times the mean, but for a chance of one in 3,000.
+constexpr int kMeanOnsetsToShow = 8;
+// The last departure to be noticed can be so many times the lateness of the others behind them.
+constexpr int kLatenessOfTheLast = 2;
+// Fewer users than this may all have started quickly by luck.
+constexpr int kUsersToShowOnset = 16;
 // So many may be in the tail of the normal waits, whose length only the first users could show.
 constexpr double kTailShare = 0.08;
 // A user who gets one thing while the first gets so many has had the rest of a greeting, and no more.
@@ -47,6 +57,9 @@ class Census {
     }
     find_peak();
     find_normal_wait();
+    allow_for_a_gap();
+    const std::vector<Stretch> stretches = stretches_at_peak(from);
+    result_.peak_is_sure = hides_no_slot(stretches) && outlasts_a_rate_limit(stretches);
     result_.waiting = static_cast<int>(waiting_.size());
     std::vector<const Visit*> recent;
     std::ranges::copy_if(admitted_, std::back_inserter(recent),
@@ -90,6 +103,20 @@ class Census {
   }
 
  private:
+  // Of the number who are being served.
+  struct Change {
+    Instant at;
+    int by = 0;
+    bool hang_up = false;
+
+    auto operator<=>(const Change&) const = default;
+  };
+
+  struct Stretch {
+    Instant from;
+    Instant to;
+  };
+
   [[nodiscard]] Duration limit() const { return record_->plan.limit(result_.normal); }
 
   [[nodiscard]] Instant began_to_wait(const Visit& visit) const {
@@ -102,38 +129,118 @@ class Census {
   }
 
   void find_peak() {
-    std::vector<std::pair<Instant, int>> changes;
     for (const Visit* visit : admitted_) {
       const Instant reached = *visit->reached(result_.milestone);
-      changes.emplace_back(reached, 1);
+      changes_.push_back({.at = reached, .by = 1});
       if (visit->present(at_)) {
         ++result_.served;
         continue;
       }
-      changes.emplace_back(visit->left ? *visit->gone : std::max(*visit->gone - kReordering, reached + 1ns),
-                           -1);
+      changes_.push_back(
+          {.at = visit->left ? *visit->gone : std::max(*visit->gone - kReordering, reached + 1ns),
+           .by = -1,
+           .hang_up = visit->left});
       departures_.push_back(*visit->gone);
       ended_ += visit->completed ? 1 : 0;
     }
     std::ranges::sort(departures_);
-    std::ranges::sort(changes);
+    std::ranges::sort(changes_);
     int level = 0;
-    for (const auto& [at, change] : changes) {
-      level += change;
+    for (const Change& change : changes_) {
+      level += change.by;
       if (level > result_.peak) {
         result_.peak = level;
-        result_.peak_since = at;
+        result_.peak_since = change.at;
       }
     }
+  }
+
+  // The stretches after `from` in which the peak was being served. If slots came back late after users hung
+  // up, one more may be later still, so that time is left out.
+  [[nodiscard]] std::vector<Stretch> stretches_at_peak(Instant from) const {
+    std::vector<Stretch> stretches;
+    std::optional<Instant> hang_up;
+    int level = 0;
+    for (auto change = changes_.begin(); change != changes_.end(); ++change) {
+      level += change->by;
+      hang_up = change->hang_up ? change->at : hang_up;
+      if (level < result_.peak) {
+        continue;
+      }
+      if (hang_up) {
+        const Duration lateness = change->at - *std::exchange(hang_up, std::nullopt) - result_.onset;
+        from = std::max(from, change->at + (kLatenessOfTheLast * lateness));
+      }
+      const Instant to = change + 1 == changes_.end() ? at_ : (change + 1)->at;
+      stretches.push_back({std::max(change->at, from), std::max(to, from)});
+    }
+    return stretches;
+  }
+
+  // A slot that is changing hands shows within one long stretch for certain, and within many short ones by
+  // chance.
+  [[nodiscard]] bool hides_no_slot(const std::vector<Stretch>& stretches) const {
+    Duration longest{};
+    Duration total{};
+    for (const auto& [from, to] : stretches) {
+      longest = std::max(longest, to - from);
+      total += to - from;
+    }
+    const auto needed = kOnsetsToShow * (result_.onset + kReordering);
+    return longest >= needed || (total >= needed && total >= kMeanOnsetsToShow * (mean_onset_ + kReordering));
+  }
+
+  // Where users are turned away at once, that must have gone on for most of the patience, and not been cut
+  // short by a pause. Streams that end make room, so for them the refusals tell this in other ways.
+  [[nodiscard]] bool outlasts_a_rate_limit(const std::vector<Stretch>& stretches) const {
+    std::vector<Instant> times;
+    for (const Visit* visit : refused_) {
+      if (is_instant_refusal(*record_, *visit)) {
+        times.push_back(visit->failure->at);
+      }
+    }
+    if (ended_ > 0 || times.size() < kFewestRefusals || 2 * times.size() < refused_.size()) {
+      return true;
+    }
+    std::ranges::sort(times);
+    const Duration patience = record_->plan.patience;
+    Duration pressed{};
+    for (const auto& [from, to] : stretches) {
+      const std::ranges::subrange within(std::ranges::lower_bound(times, from),
+                                         std::ranges::upper_bound(times, to));
+      for (const auto [before, after] : within | std::views::pairwise) {
+        pressed += std::min(after - before, patience / 4);
+      }
+    }
+    return pressed >= patience * 3 / 4;
   }
 
   // A wait during which somebody left may have been a wait for their slot, so it says nothing of what is
   // normal.
   void find_normal_wait() {
+    int onsets = 0;
     for (const Visit* visit : admitted_) {
-      const auto departure = std::ranges::lower_bound(departures_, began_to_wait(*visit));
-      if (departure == departures_.end() || *departure > *visit->reached(result_.milestone) + kReordering) {
-        result_.normal = std::max(result_.normal, wait_of(*visit));
+      const Instant reached = *visit->reached(result_.milestone);
+      const auto unaided_wait = [&](Instant since) -> Duration {
+        const auto departure = std::ranges::lower_bound(departures_, since);
+        return departure == departures_.end() || *departure > reached + kReordering ? reached - since : 0s;
+      };
+      result_.normal = std::max(result_.normal, unaided_wait(began_to_wait(*visit)));
+      const Duration onset = unaided_wait(visit->started);
+      result_.onset = std::max({result_.onset, result_.normal, onset});
+      mean_onset_ += onset > 0s ? (onset - mean_onset_) / ++onsets : 0s;
+    }
+  }
+
+  // What seems a wait behind a greeting may be a gap between events, longer than a few first gaps were.
+  void allow_for_a_gap() {
+    if (result_.milestone <= kFirstDelivery || result_.peak >= kUsersToShowOnset) {
+      return;
+    }
+    for (const Visit* visit : admitted_) {
+      const auto served = visit->deliveries | std::views::drop(result_.milestone - kFirstDelivery);
+      for (const auto [before, after] : served | std::views::pairwise) {
+        result_.onset = after <= at_ ? std::max(result_.onset, after - before) : result_.onset;
       }
     }
   }
@@ -184,7 +291,9 @@ class Census {
   std::vector<const Visit*> waiting_;
   std::vector<const Visit*> refused_;
   std::vector<const Visit*> kept_out_;
+  std::vector<Change> changes_;
   std::vector<Instant> departures_;
+  Duration mean_onset_{};
   int ended_ = 0;        // Of the admitted, those whose streams ended by themselves.
   bool queues_ = false;  // All get in, but only as others' streams end.
 };
@@ -253,8 +362,11 @@ Flow assess_flow(const Record& record, Instant from, Instant to) {
     }
     flow.cut_off += visit.failure && visit.failure->at <= to && visit.reached(first) ? 1 : 0;
   }
-  if (!of_silent.empty() && of_silent.back() < of_silent.front()) {
-    flow.behind = static_cast<int>(std::ranges::count(of_silent, of_silent.back()));
+  std::map<Milestone, int> stopped_at;
+  for (const Milestone milestone : of_silent) {
+    if (milestone < of_silent.front()) {
+      flow.behind = std::max(flow.behind, ++stopped_at[milestone]);
+    }
   }
   return flow;
 }

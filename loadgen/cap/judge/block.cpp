@@ -1,8 +1,11 @@
 // Users who stay: is somebody kept out, and what did the proof show?
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "loadgen/cap/judge/admission.h"
+#include "loadgen/cap/judge/curve.h"
 #include "loadgen/cap/judge/parts.h"
 #include "loadgen/cap/judge/refusals.h"
 
@@ -69,6 +72,35 @@ void find_owner(const Record& record, const Phase& block, const Admission& admis
   }
 }
 
+std::string doubt_about_count(const Record& record, const Phase& block, const Admission& admission) {
+  if (refused_on_the_way_to(record, admission.peak, block.to)) {
+    return fmt::format(
+        "no more than {} users were served at once, but some were refused while far fewer were, so it may be "
+        "a "
+        "cap or a rate limit; give --metrics, or run it on the service's machine",
+        admission.peak);
+  }
+  // Where streams end, some users are always new, and a long gap after their first event is no greeting.
+  const bool may_be_gaps = admission.milestone > record.baseline->milestone &&
+                           block.users >= record.plan.max && admission.peak > kOnPaceShare * block.users &&
+                           std::ranges::any_of(record.visits, [](const Visit& visit) {
+                             return visit.role == Role::kUser && visit.completed;
+                           });
+  if (may_be_gaps) {
+    return fmt::format(
+        "at most {} of {} streams were under way at once, which may be a cap or only their gaps; raise --max",
+        admission.peak, block.users);
+  }
+  if (!admission.peak_is_sure) {
+    return fmt::format(
+        "there seems to be a cap of {} users or a few more, but so many were never served for long enough to "
+        "be "
+        "sure; aim at a longer stream, or give --metrics",
+        admission.peak);
+  }
+  return "";
+}
+
 bool judge_probe(const Record& record, const Phase& block, Verdict& verdict) {
   const Phase* recovery = following(record, block, kRecovery);
   const Phase* release = following(record, block, kRelease);
@@ -100,9 +132,9 @@ bool judge_block(const Record& record, Verdict& verdict) {
   const Admission admission = assess_admission(record, block->from, block->to);
   const Milestone milestone = admission.milestone;
   const Phase* recovery = following(record, *block, kRecovery);
+  const Admission in_the_end = assess_admission(record, milestone, block->from, record.ended);
   // Without the proof, a pause of the whole server looks the same.
-  if (admission.kept_out == nullptr || recovery == nullptr ||
-      assess_admission(record, milestone, block->from, record.ended).peak > admission.peak) {
+  if (admission.kept_out == nullptr || recovery == nullptr || in_the_end.peak > admission.peak) {
     return false;
   }
   const Visit* refused = first_turned_away(record, Role::kUser, admission.peak_since, block->to);
@@ -135,10 +167,8 @@ bool judge_block(const Record& record, Verdict& verdict) {
     verdict.failed_size = record.baseline->whole_reply() ? std::optional(admission.waiting) : std::nullopt;
     verdict.cap = verdict.reached = count_admitted(record, milestone, record.started, block->to);
   }
-  if (!ended && verdict.completed > 0 && admission.normal > record.plan.late(0s)) {
-    verdict.notes.emplace_back(
-        "Streams ended during the count, and a slot serves nobody while it changes hands, so the cap can be "
-        "a few more.");
+  if (verdict.pattern == Pattern::kHeld && readmitted > 0) {
+    verdict.doubt = doubt_about_count(record, *block, in_the_end);
   }
   find_owner(record, *block, admission, verdict);
   return true;

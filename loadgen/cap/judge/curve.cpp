@@ -17,6 +17,10 @@ using Rounds = std::vector<const Round*>;
 constexpr double kPlateauFactor = 1.5;
 // Rounds of one steady service differ by this share for reasons that no count of samples removes.
 constexpr double kDrift = 0.03;
+// Streams that borrow one of a few slots for part of each gap meet there by chance, well below their cap.
+constexpr double kCalmShareOfStreams = 0.5;
+// Pauses do not hit so many rounds in a row.
+constexpr int kRoundsToOutvote = 6;
 // A delay this short, in seconds, is lost in scheduling and is felt by nobody.
 constexpr double kUnnoticed = 0.01;
 // A pass must rule out that fewer than this share are served at once.
@@ -117,11 +121,12 @@ Rounds select(const Rounds& all, int fallback, const std::function<bool(int)>& w
 }
 
 // Streams that began together can all be in their short gaps for a whole round. Then rounds differ by more
-// than their samples do, and this standard error of the pace, as a share, is the larger.
-double error_between(const Rounds& rounds, double pace, double all_samples) {
+// than their samples do, and this standard error of a figure, as a share, is the larger.
+double error_between(const Rounds& rounds, const std::function<double(const Round&)>& figure, double mean,
+                     double all_samples) {
   double variance = 0;
   for (const Round* round : rounds) {
-    variance += samples(*round) / all_samples * std::pow((cycle(*round) / pace) - 1, 2);
+    variance += samples(*round) / all_samples * std::pow((figure(*round) / mean) - 1, 2);
   }
   return std::sqrt(variance / static_cast<double>(rounds.size()));
 }
@@ -129,7 +134,10 @@ double error_between(const Rounds& rounds, double pace, double all_samples) {
 // One step towards the fit: splits the rounds at the cap that the step before found.
 Curve refit(const Rounds& all, double cap, bool streams) {
   const auto [least, most] = std::ranges::minmax(all, {}, &Round::users);
-  Curve curve{.largest = most->users, .calm_up_to = kCalmShare * cap, .full_from = kPlateauFactor * cap};
+  Curve curve{
+      .largest = most->users,
+      .calm_up_to = std::min(kCalmShare * cap, streams ? std::max(kCalmShareOfStreams * cap, 2.0) : cap),
+      .full_from = kPlateauFactor * cap};
 
   Rounds calm = select(all, least->users, [&](int users) { return users <= curve.calm_up_to; });
   curve.calm_rounds = static_cast<int>(calm.size());
@@ -148,7 +156,7 @@ Curve refit(const Rounds& all, double cap, bool streams) {
   curve.calm_samples = count;
   curve.scatters = variation_of(calm, 0) > kClockworkVariation;
   curve.pace_error =
-      std::max(std::sqrt(variation / count), streams ? error_between(calm, curve.pace, count) : 0);
+      std::max(std::sqrt(variation / count), streams ? error_between(calm, cycle, curve.pace, count) : 0);
 
   curve.plateau_variation =
       streams ? std::clamp(kSlotVariationFactor * variation, variation, std::max(variation, 1.0)) : variation;
@@ -161,7 +169,8 @@ Curve refit(const Rounds& all, double cap, bool streams) {
   curve.plateau_rounds = static_cast<int>(full.size());
   double weights = 0;
   count = 0;
-  for (const Round* round : undisturbed(full, curve.plateau_variation, served)) {
+  full = undisturbed(full, curve.plateau_variation, served);
+  for (const Round* round : full) {
     const double weight = round->user_seconds / round->users;
     curve.served += weight * served(*round);
     weights += weight;
@@ -173,7 +182,11 @@ Curve refit(const Rounds& all, double cap, bool streams) {
     curve.plateau = most;
   }
   curve.served /= weights;
-  curve.plateau_error = std::sqrt(curve.plateau_variation / count);
+  curve.plateau_error = std::max(std::sqrt(curve.plateau_variation / count),
+                                 streams ? error_between(full, served, curve.served, count) : 0);
+  for (const Round* round : all) {
+    curve.most_served = std::max(curve.most_served, std::min<double>(served(*round), round->users));
+  }
   return curve;
 }
 
@@ -229,8 +242,10 @@ bool Curve::is_certain() const {
     return plateau->in_step || largest == 1 ||
            (!doubtful && served * (1 + (kUnnoticed / pace)) / margin >= kSurelyServedShare * largest);
   }
-  return plateau_rounds > 1 && served * margin * (1 + kDrift) < largest &&
-         served < kOnPaceShare * plateau->users;
+  // If a round did serve nearly so many, pauses may have hit all that say otherwise.
+  const bool may_be_pauses = plateau->paused || most_served >= kOnPaceShare * largest;
+  return plateau_rounds >= (may_be_pauses ? kRoundsToOutvote : 2) &&
+         served * margin * (1 + kDrift) < largest && served < kOnPaceShare * plateau->users;
 }
 
 std::optional<Curve> fit_curve(const Record& record, int most) {

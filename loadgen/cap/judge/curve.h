@@ -18,11 +18,12 @@ inline constexpr double kBeyondChance = 3.5;
 double served_at_once(const Round& round, double pace);
 
 struct Curve {
-  int largest = 0;        // The most users that were timed.
-  double pace = 0;        // The seconds that one delivery takes with no queue.
-  double served = 0;      // At once, when the most ask.
-  double calm_up_to = 0;  // The most users of a round that counts as having no queue.
-  double full_from = 0;   // The fewest users of a round that counts as having a queue throughout.
+  int largest = 0;         // The most users that were timed.
+  double pace = 0;         // The seconds that one delivery takes with no queue.
+  double served = 0;       // At once, when the most ask.
+  double most_served = 0;  // At once, by the best round of any size.
+  double calm_up_to = 0;   // The most users of a round that counts as having no queue.
+  double full_from = 0;    // The fewest users of a round that counts as having a queue throughout.
   const Round* plateau = nullptr;
 
   double variation = 0;  // Of the time that one delivery takes: its variance over its mean squared.

@@ -7,6 +7,8 @@
 #include "loadgen/cap/judge/curve.h"
 #include "loadgen/cap/judge/parts.h"
 #include "loadgen/cap/judge/refusals.h"
+#include "loadgen/cap/judge/rounds.h"
+#include "loadgen/cap/judge/turnover.h"
 
 namespace eleventh::loadgen::cap {
 namespace {
@@ -43,7 +45,7 @@ bool judge_rate(const Record& record, Verdict& verdict) {
 // HTTP 429 is a rate limit or a quota, unless it was shown to depend on how many are being served.
 void recognise_quota(Verdict& verdict) {
   const bool counted = (verdict.pattern == Pattern::kHeld && verdict.recovers == true) ||
-                       (verdict.pattern == Pattern::kQueue && !verdict.estimate);
+                       (verdict.pattern == Pattern::kQueue && !verdict.estimate && verdict.doubt.empty());
   if (verdict.blocked && verdict.blocked->visit.status == kTooManyRequests && !counted) {
     verdict.pattern = Pattern::kRate;
     verdict.aftermath = Aftermath::kUnknown;
@@ -104,6 +106,22 @@ std::string why_no_pass(const Record& record, const Verdict& verdict) {
   }
   if (watch != nullptr && flow.cut_off > kStrayShare * watch->users) {
     return fmt::format("{} of {} streams were served and then broke off", flow.cut_off, watch->users);
+  }
+  if (watch != nullptr && were_refused(record, watch->users, watch->to)) {
+    return fmt::format(
+        "all {} users were served in the end, but many were refused first, as by a rate limit; raise --max",
+        watch->users);
+  }
+  if (watch != nullptr && share_queued(record, watch->users, watch->from, watch->to) > 1 - kOnPaceShare) {
+    return fmt::format(
+        "with {} users, streams started later than with few, as if they waited for others to end; raise "
+        "--max "
+        "to count the cap",
+        watch->users);
+  }
+  if (!record.rounds.empty() && record.rounds.back().in_step && !reaches_all(record.rounds.back())) {
+    return fmt::format("the streams get each event together, but the last one reached only {} of {} users",
+                       record.rounds.back().heard_last, record.rounds.back().users);
   }
   if (const std::optional<Curve> curve = fit_curve(record, record.plan.max); curve && !curve->keeps_pace) {
     return fmt::format(

@@ -1,5 +1,7 @@
 // Users who are all served, but perhaps later than a lone one.
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -9,6 +11,7 @@
 #include "loadgen/cap/judge/refusals.h"
 #include "loadgen/cap/judge/rounds.h"
 #include "loadgen/cap/judge/timed_cap.h"
+#include "loadgen/cap/judge/turnover.h"
 
 namespace eleventh::loadgen::cap {
 namespace {
@@ -54,16 +57,36 @@ std::optional<Duration> bearable_wait(const Record& record, const Curve& curve) 
 
 Estimate estimate_of(const Record& record, const Curve& curve, const TimedCap& cap) {
   const bool replayed = cap.method == TimedCap::Method::kReplay;
-  Estimate estimate{
-      .served = cap.served,
-      .error = replayed ? std::log(cap.most / cap.least) / (2 * kErrorsOfARange) : curve.error(),
-      .alone = from_seconds(curve.pace),
-      .plateau = *curve.plateau,
-      .bearable_wait = bearable_wait(record, curve)};
-  if (!cap.is_precise()) {
-    estimate.doubt = {std::max(static_cast<int>(cap.least), 1), static_cast<int>(std::ceil(cap.most))};
+  return {.served = cap.served,
+          .error = replayed ? std::log(cap.most / cap.least) / (2 * kErrorsOfARange) : curve.error(),
+          .alone = from_seconds(curve.pace),
+          .plateau = *curve.plateau,
+          .bearable_wait = bearable_wait(record, curve)};
+}
+
+std::string doubt_about(const Record& record, const Round& plateau, const TimedCap& cap) {
+  if (!refusals_fit_cap(record, plateau, cap.rounded())) {
+    return fmt::format(
+        "requests are refused past about {} at once, or {:.0f} a second, but not always when so many are "
+        "being "
+        "served, so it may be a cap or a rate limit; give --metrics, or run it on the service's machine",
+        cap.rounded(), plateau.per_second());
   }
-  return estimate;
+  if (!cap.is_precise()) {
+    return fmt::format(
+        "there is a cap of between {} and {:.0f} users, but the times scatter too widely to say more within "
+        "the "
+        "deadline; raise --deadline, or give --metrics",
+        std::max(static_cast<int>(cap.least), 1), std::ceil(cap.most));
+  }
+  return "";
+}
+
+// Under a shared clock all streams start at the same few instants, which say little of how long that takes.
+bool starts_on_time(const Record& record, const Phase& watch) {
+  const Round* round = last_round(record, Role::kUser, watch.users);
+  return (round != nullptr && round->in_step && reaches_all(*round)) ||
+         share_queued(record, watch.users, watch.from, watch.to) <= 1 - kOnPaceShare;
 }
 
 // Whether users stayed, and were watched, until it was clear that none was left out.
@@ -71,7 +94,8 @@ bool watch_passed(const Record& record, const Phase& watch) {
   const Flow flow = assess_flow(record, watch.from, watch.to);
   const Admission admission = assess_admission(record, watch.from, watch.to);
   return (flow.quiet_for_all() || flow.reaches_all()) && flow.cut_off <= kStrayShare * watch.users &&
-         admission.kept_out == nullptr && !admission.waits_grew;
+         admission.kept_out == nullptr && !admission.waits_grew &&
+         !were_refused(record, watch.users, watch.to) && starts_on_time(record, watch);
 }
 
 bool is_on_pace(const Record& record, int users) {
@@ -107,6 +131,7 @@ bool judge_pace(const Record& record, Verdict& verdict) {
   if (cap.method != TimedCap::Method::kRefusals) {
     verdict.estimate = estimate_of(record, *curve, cap);
   }
+  verdict.doubt = doubt_about(record, plateau, cap);
   find_owner(record, *curve, verdict);
   verdict.reached = *verdict.cap;
   return true;

@@ -1,8 +1,12 @@
 #include "loadgen/cap/judge/refusals.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 #include <vector>
+
+#include "loadgen/cap/judge/admission.h"
+#include "loadgen/cap/judge/curve.h"
 
 namespace eleventh::loadgen::cap {
 namespace {
@@ -18,20 +22,35 @@ constexpr double kSteadyShare = 0.75;
 // Among thousands of requests, stray errors do come three in a row. But a limit turns away at least this
 // share of those who get an error, which errors of random timing do only if nearly half of all requests fail.
 constexpr double kPersistentShare = 0.2;
+// Timing errs by this share of a cap, and blurs this share of what happens at it.
+constexpr double kMisfitShare = 0.1;
+// A service may give a slot back so long before or after it answers.
+constexpr Duration kLeastSlack = 1ms;
 
-// The requests that succeeded, as two sorted lists.
+// The requests that were in service, as two sorted lists.
 class Service {
  public:
-  Service(const Record& record, Instant until) {
+  enum class Of : std::uint8_t {
+    kSuccesses,
+    // Also those that may have held a slot with nothing to show for it: their users had hung up lately, or
+    // were still waiting for their answer at `until`.
+    kPossibleHolders,
+  };
+
+  Service(const Record& record, Instant until, Of which = Of::kSuccesses) {
     const bool whole = record.baseline->shape == Shape::kReply || can_wedge(record.plan.mode) ||
                        record.plan.mode == Mode::kSweep;
     for (const Visit& visit : record.visits) {
-      if (visit.role != Role::kUser || visit.progress(until) < record.baseline->milestone ||
-          visit.refused_after_greeting()) {
+      const bool succeeded =
+          visit.progress(until) >= record.baseline->milestone && !visit.refused_after_greeting();
+      const bool unseen = which == Of::kPossibleHolders && (visit.left || visit.present(until));
+      if (visit.role != Role::kUser || (!succeeded && !unseen)) {
         continue;
       }
       begins_.push_back(visit.asked);
-      if (visit.gone) {
+      if (visit.gone && unseen) {
+        ends_.push_back(*visit.gone + record.plan.recovery);
+      } else if (visit.gone) {
         ends_.push_back(whole ? visit.last_progress(*visit.gone) : *visit.gone);
       }
     }
@@ -39,9 +58,10 @@ class Service {
     std::ranges::sort(ends_);
   }
 
-  [[nodiscard]] int count(Instant at) const {
-    return static_cast<int>((std::ranges::upper_bound(begins_, at) - begins_.begin()) -
-                            (std::ranges::upper_bound(ends_, at) - ends_.begin()));
+  // Each request is taken to be longer by `slack` at both ends, or shorter if that is negative.
+  [[nodiscard]] int count(Instant at, Duration slack = {}) const {
+    return static_cast<int>((std::ranges::upper_bound(begins_, at + slack) - begins_.begin()) -
+                            (std::ranges::upper_bound(ends_, at - slack) - ends_.begin()));
   }
 
   [[nodiscard]] const std::vector<Instant>& begins() const { return begins_; }
@@ -56,8 +76,7 @@ std::vector<Instant> instant_refusals(const Record& record, Instant from, Instan
   std::vector<Instant> times;
   const Instant settled = to - std::min(2 * record.baseline->took, (to - from) / 2);
   for (const Visit& visit : record.visits) {
-    if (visit.role == Role::kUser && turned_away(record, visit) &&
-        visit.time_to_failure() < kInstantRefusal && visit.failure->at >= from &&
+    if (visit.role == Role::kUser && is_instant_refusal(record, visit) && visit.failure->at >= from &&
         visit.failure->at <= settled) {
       times.push_back(visit.failure->at);
     }
@@ -74,6 +93,9 @@ std::vector<int> sorted_counts(const Service& service, const std::vector<Instant
 }
 
 bool are_persistent(const Record& record, const std::vector<Instant>& refusals) {
+  if (refusals.empty()) {
+    return false;
+  }
   const auto failures = std::ranges::count_if(record.visits, [&](const Visit& visit) {
     return visit.role == Role::kUser && visit.failure && visit.failure->at >= refusals.front() &&
            visit.failure->at <= refusals.back();
@@ -81,15 +103,18 @@ bool are_persistent(const Record& record, const std::vector<Instant>& refusals) 
   return static_cast<double>(refusals.size()) >= kPersistentShare * static_cast<double>(failures);
 }
 
-// Users who may have held a slot at `at` with nothing to show for it: they had hung up lately, or they were
-// still waiting for their answer at `until`.
-int count_unseen(const Record& record, Instant at, Instant until) {
-  return static_cast<int>(std::ranges::count_if(record.visits, [&](const Visit& visit) {
-    const bool hung_up = visit.left && visit.gone <= at && visit.gone > at - record.plan.recovery;
-    const bool waits =
-        visit.started <= at && visit.present(until) && visit.progress(until) < record.baseline->milestone;
-    return visit.role == Role::kUser && (hung_up || waits);
-  }));
+// How far the times that users see can be from those at the service. A refusal shows it, as it waits for
+// nothing.
+Duration slack_of(const Record& record) {
+  std::vector<Duration> times;
+  for (const Visit& visit : record.visits) {
+    if (visit.role == Role::kUser && visit.failure && visit.time_to_failure() < kInstantRefusal) {
+      times.push_back(visit.time_to_failure());
+    }
+  }
+  std::ranges::sort(times);
+  return kLeastSlack +
+         (2 * times[static_cast<std::size_t>((1 - kMisfitShare) * static_cast<double>(times.size()))]);
 }
 
 // The most who surely were being served at one time.
@@ -150,6 +175,10 @@ bool turned_away(const Record& record, const Visit& visit) {
   return visit.failure && (visit.refusals_in_a_row >= kRefusalsToTurnAway || timed_out(record, visit));
 }
 
+bool is_instant_refusal(const Record& record, const Visit& visit) {
+  return turned_away(record, visit) && visit.time_to_failure() < kInstantRefusal;
+}
+
 const Visit* first_turned_away(const Record& record, Role role, Instant from, Instant to) {
   const auto found = std::ranges::find_if(record.visits, [&](const Visit& visit) {
     return visit.role == role && turned_away(record, visit) && visit.failure->at >= from &&
@@ -159,19 +188,60 @@ const Visit* first_turned_away(const Record& record, Role role, Instant from, In
 }
 
 std::optional<int> served_at_refusals(const Record& record, Instant from, Instant to) {
-  const std::vector<int> counts =
-      sorted_counts(Service(record, record.ended), instant_refusals(record, from, to));
-  if (counts.empty()) {
+  const std::vector<Instant> refusals = instant_refusals(record, from, to);
+  if (!are_persistent(record, refusals) || refusals.size() < kFewestRefusals) {
     return std::nullopt;
   }
+  const std::vector<int> counts = sorted_counts(Service(record, record.ended), refusals);
   const int usual = counts[counts.size() / 2];
   return usual > 0 && counts[counts.size() / 4] >= kSteadyShare * usual ? std::optional(usual) : std::nullopt;
 }
 
+bool were_refused(const Record& record, int users, Instant until) {
+  const std::vector<Instant> refusals = instant_refusals(record, record.started, until);
+  return are_persistent(record, refusals) && refusals.size() >= kFewestRefusals &&
+         static_cast<double>(refusals.size()) > kStrayShare * users;
+}
+
+bool refused_on_the_way_to(const Record& record, int cap, Instant until) {
+  const Service holders(record, until, Service::Of::kPossibleHolders);
+  std::set<int> levels;
+  for (const Instant at : instant_refusals(record, record.started, until)) {
+    if (const int level = holders.count(at); level < kSteadyShare * cap) {
+      levels.insert(level);
+    }
+  }
+  return std::ssize(levels) >= kAdmissionsToShowRate;
+}
+
+bool refusals_fit_cap(const Record& record, const Round& plateau, int cap) {
+  const std::vector<Instant> refusals = instant_refusals(record, record.started, plateau.to);
+  if (!are_persistent(record, refusals) || refusals.size() < kFewestRefusals) {
+    return true;
+  }
+  const Service service(record, record.ended);
+  const Duration slack = slack_of(record);
+  const double least = (1 - kMisfitShare) * cap;
+  const auto are_few = [](const std::vector<Instant>& times, auto misfits) {
+    return static_cast<double>(std::ranges::count_if(times, misfits)) <=
+           kMisfitShare * static_cast<double>(times.size());
+  };
+  const auto had_room = [&](Instant at) { return service.count(at, slack) < least; };
+  const auto was_full = [&](Instant at) { return service.count(at, -slack) + 1 > (1 + kMisfitShare) * cap; };
+  const auto refused_too_few = [&](const Round& round) {
+    const bool too_few = round.kind == Round::Kind::kSteady ? round.users <= std::max(kCalmShare * cap, 1.0)
+                                                            : round.deliveries < least;
+    return round.role == Role::kUser && too_few && round.turned_away > kMisfitShare * round.deliveries;
+  };
+  std::vector<Instant> admissions = service.begins();
+  std::erase_if(admissions, [&](Instant at) { return at < refusals.front() || at > refusals.back(); });
+  return are_few(refusals, had_room) && are_few(admissions, was_full) &&
+         std::ranges::none_of(record.rounds, refused_too_few);
+}
+
 std::optional<RateLimit> find_rate_limit(const Record& record, Instant from, Instant to) {
   const std::vector<Instant> refusals = instant_refusals(record, from, to);
-  if (refusals.empty() || refusals.back() - refusals.front() < record.plan.patience / 2 ||
-      !are_persistent(record, refusals)) {
+  if (!are_persistent(record, refusals) || refusals.back() - refusals.front() < record.plan.patience / 2) {
     return std::nullopt;
   }
   const Service service(record, to);
@@ -183,13 +253,12 @@ std::optional<RateLimit> find_rate_limit(const Record& record, Instant from, Ins
     most = std::max(most, service.count(at));
     burst = at <= first ? most : burst;
   }
-  int highest = service.count(first + kSeparateAdmissions) + count_unseen(record, first, to);
+  const Service holders(record, to, Service::Of::kPossibleHolders);
+  int highest = holders.count(first + kSeparateAdmissions);
   const int rises = separate_admissions(service, first, last, [&](Instant at) {
     return service.count(at) > std::exchange(highest, std::max(highest, service.count(at)));
   });
-  const std::vector<int> counts = sorted_counts(service, refusals);
-  const int when_refused =
-      counts[counts.size() / 4] + count_unseen(record, refusals[refusals.size() / 2], to);
+  const int when_refused = sorted_counts(holders, refusals)[refusals.size() / 4];
   const bool had_room =
       2 * when_refused < most || when_refused < kSteadyShare * most_surely_served(record, to);
   const bool refuses_with_room = had_room && separate_admissions(service, first, last, [](Instant) {

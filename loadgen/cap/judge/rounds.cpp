@@ -5,6 +5,7 @@
 #include <ranges>
 #include <utility>
 
+#include "loadgen/cap/judge/curve.h"
 #include "loadgen/cap/judge/refusals.h"
 
 namespace eleventh::loadgen::cap {
@@ -12,6 +13,7 @@ namespace {
 
 // Events of random timing leave no gap this many times the mean gap between them.
 constexpr int kLongestChanceGap = 10;
+constexpr double kQuickerReplies = 25;  // A percentile.
 // A busy scheduler holds a process back for no longer than this.
 constexpr Duration kSchedulingDelay = 50ms;
 // Users are in step if nine in ten got their latest event within this share of the time between events.
@@ -54,6 +56,7 @@ class Summary {
     if (visit.role != round_.role || visit.started > round_.to || (visit.gone && *visit.gone < round_.from)) {
       return;
     }
+    visits_.push_back(&visit);
     add_deliveries(visit);
     if (visit.failure && visit.failure->at <= round_.to) {
       ++round_.failures;
@@ -92,6 +95,7 @@ class Summary {
     for (std::size_t i = std::max(first, skipped); i < times.size() && times[i] <= round_.to; ++i) {
       const Duration cycle = times[i] - (i == 0 ? visit.asked : times[i - 1]);
       round_.cycles.add(cycle);
+      timed_from_ = events_ ? std::min(timed_from_, times[i - 1]) : timed_from_;
       sum_ += to_seconds(cycle);
       sum_of_squares_ += to_seconds(cycle) * to_seconds(cycle);
       round_.deliveries += window_.weight(times[i]);
@@ -106,10 +110,19 @@ class Summary {
     }
   }
 
+  // The gaps that end in a round began before it, so a pause in that time counts too.
   void find_longest_silence() {
     std::ranges::sort(times_);
-    Instant previous = round_.from;
-    for (const Instant at : times_) {
+    std::vector<Instant> heard;
+    for (const Visit* visit : visits_) {
+      const std::vector<Instant>& times = visit->deliveries;
+      heard.insert(heard.end(), std::ranges::lower_bound(times, timed_from_),
+                   std::ranges::lower_bound(times, round_.from));
+    }
+    std::ranges::sort(heard);
+    heard.append_range(times_);
+    Instant previous = timed_from_;
+    for (const Instant at : heard) {
       round_.longest_silence = std::max(round_.longest_silence, at - std::exchange(previous, at));
     }
     round_.longest_silence = std::max(round_.longest_silence, round_.to - previous);
@@ -121,7 +134,10 @@ class Summary {
     round_.deliveries = events_ ? static_cast<double>(times_.size()) : round_.deliveries;
     round_.user_seconds = events_ ? sum_ : round_.users * window_.seconds();
     const Duration mean_gap = (round_.to - round_.from) / std::max<std::ptrdiff_t>(std::ssize(times_), 1);
-    const Duration by_chance = pace_ * 3 / 2 + kLongestChanceGap * mean_gap + kSchedulingDelay;
+    // Replies that move in waves leave a silence as long as the quicker of them take.
+    const Duration wave =
+        events_ || times_.empty() ? pace_ : std::min(pace_, round_.cycles.percentile(kQuickerReplies));
+    const Duration by_chance = wave * 3 / 2 + kLongestChanceGap * mean_gap + kSchedulingDelay;
     round_.paused = times_.empty() || round_.longest_silence > by_chance;
     round_.stopped = !events_ && round_.paused &&
                      (timeouts_ > 0 || round_.longest_silence >= record_->plan.standstill(pace_));
@@ -133,6 +149,10 @@ class Summary {
           to_seconds(spread) < kInStepShare * to_seconds(std::min(round_.cycles.mean(), pace_)) &&
           2 * std::ssize(latest_) > round_.users;
       round_.paused = round_.paused && !round_.in_step;
+      const Instant tick = latest_[stragglers] - from_seconds(kInStepShare * to_seconds(pace_));
+      round_.heard_last = static_cast<int>(std::ranges::count_if(visits_, [&](const Visit* visit) {
+        return visit->started < tick && visit->last_progress(round_.to) >= tick;
+      }));
     }
   }
 
@@ -148,8 +168,10 @@ class Summary {
     const bool froze = timeouts_ > 0 &&
                        (times_.empty() || times_.front() >= first_timeout_ - kSchedulingDelay) &&
                        first_timeout_ - round_.from > pace_ * 5 / 2;
-    round_.stopped =
-        round_.unfinished > 0 || froze || (round_.turned_away > 0 && record_->plan.mode == Mode::kBurst);
+    // In a large burst even stray errors come several in a row, but most of them come alone.
+    const bool refuses = round_.turned_away > 0 &&
+                         (timeouts_ > 0 || 2 * kRefusalsToTurnAway * round_.turned_away >= round_.failures);
+    round_.stopped = round_.unfinished > 0 || froze || (refuses && record_->plan.mode == Mode::kBurst);
   }
 
   const Record* record_;
@@ -157,6 +179,8 @@ class Summary {
   Duration pace_;
   Window window_;
   bool events_;
+  Instant timed_from_ = round_.from;
+  std::vector<const Visit*> visits_;
   std::vector<Instant> times_;
   std::vector<Instant> latest_;
   double sum_ = 0;
@@ -175,6 +199,12 @@ Round sum_up(const Record& record, Round round, Duration pace, std::size_t first
   return std::move(summary).finish();
 }
 
-bool reaches_all(const Round& round) { return round.heard >= kHeardShare * round.users; }
+bool reaches_all(const Round& round) {
+  const double on_pace = kOnPaceShare * round.users;
+  if (round.in_step) {
+    return round.heard_last >= on_pace;
+  }
+  return round.heard >= kHeardShare * round.users && round.users - round.unfinished >= on_pace;
+}
 
 }  // namespace eleventh::loadgen::cap

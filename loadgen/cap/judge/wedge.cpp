@@ -59,10 +59,11 @@ bool looks_like_leak(const Record& record, const Round& failed) {
   }
   int served = 0;
   for (const Visit& visit : record.visits) {
-    const bool stuck_before = visit.role == Role::kUser && visit.gone && visit.gone <= failed.from &&
-                              *visit.gone - visit.last_progress(failed.from) > record.plan.patience;
-    if (stuck_before ||
-        (visit.role == Role::kUser && timed_out(record, visit) && visit.gone <= failed.from)) {
+    // An earlier wait was followed by a round that completed, so it was not for a slot that is lost.
+    const bool just_before =
+        visit.role == Role::kUser && visit.gone >= before->from && visit.gone <= failed.from;
+    if (just_before &&
+        (*visit.gone - visit.last_progress(failed.from) > record.plan.patience || timed_out(record, visit))) {
       return true;
     }
     served += visit.started >= before->to && visit.started < failed.to && visit.role == Role::kUser &&

@@ -1,6 +1,7 @@
 // Runs the real `check`, experiment and judge against generated services, and scores it on their known truth.
 //
-//   cap_simulation COUNT [FIRST_SEED]     with a COUNT of 1, it shows the experiment's progress
+//   cap_simulation COUNT [FIRST_SEED]      so many services; with 1, it shows the experiment's progress
+//   cap_simulation --each RUNS SEED...     each of these services so often, with other luck each time
 
 #include <fmt/format.h>
 #include <fmt/ostream.h>
@@ -10,6 +11,9 @@
 #include <array>
 #include <cmath>
 #include <cstdlib>
+#include <ranges>
+#include <span>
+#include <vector>
 
 #include "loadgen/cap/check.h"
 #include "loadgen/cap/experiment/experiment.h"
@@ -45,7 +49,8 @@ class Narrator final : public cap::Witness {
  public:
   Narrator(const Client& client, bool aloud) : client_(&client), aloud_(aloud) {}
 
-  void look(cap::Moment /*moment*/, int /*users*/) override {}
+  void begin_look(cap::Moment /*moment*/, int /*users*/) override {}
+  bool finish_look() override { return true; }
   cap::CpuUse cpu_use() override { return {}; }
   void tick(int /*users*/) override {}
   void say(std::string_view label, std::string_view text) override {
@@ -108,33 +113,54 @@ Score score(const Model& model, const cap::Check& check) {
   return model.fault == Fault::kLeak && is_near(verdict.or_leak_after) ? kLeakOrDeadlock : kWrongNumber;
 }
 
-int run(int count, std::uint64_t first_seed) {
-  std::array<int, kScores> totals{};
-  for (std::uint64_t seed = first_seed; seed < first_seed + static_cast<std::uint64_t>(count); ++seed) {
-    const Model model = any_model()(rc::Random(seed), rc::kNominalSize).value();
-    const cap::Check found = check(model, count == 1);
+using Totals = std::array<int, kScores>;
+
+template <std::ranges::sized_range Seeds>
+Totals run(const Seeds& seeds, std::uint64_t runs) {
+  Totals totals{};
+  const bool aloud = std::ranges::size(seeds) == 1 && runs == 1;
+  for (const auto [seed, turn] : std::views::cartesian_product(seeds, std::views::iota(0UL, runs))) {
+    Model model = any_model()(rc::Random(seed), rc::kNominalSize).value();
+    model.seed += 2 * turn;  // Its parity chooses the status of a rate limit.
+    const cap::Check found = check(model, aloud);
     const Score result = score(model, found);
     ++totals.at(result);
-    if (const cap::Verdict& verdict = found.tests[found.decisive].verdict(); result != kRight || count == 1) {
+    if (const cap::Verdict& verdict = found.tests[found.decisive].verdict(); result != kRight || aloud) {
       fmt::print("{} {}: {}; found {} (pattern {}) {}\n", seed, kScoreNames.at(result), fmt::streamed(model),
                  verdict.cap.value_or(0), static_cast<int>(verdict.pattern), verdict.reason);
     }
   }
-  for (std::size_t kind = 0; kind < kScores; ++kind) {
-    fmt::print("{:>6} {}\n", totals.at(kind), kScoreNames.at(kind));
+  for (const auto [total, name] : std::views::zip(totals, kScoreNames)) {
+    fmt::print("{:>6} {}\n", total, name);
   }
+  return totals;
+}
+
+int exit_status(const Totals& totals, double most_undecided) {
+  const int count = std::ranges::fold_left(totals, 0, std::plus{});
   const int undecided = totals[kInconclusive] + totals[kLeakOrDeadlock];
-  return totals[kRight] + undecided == count && undecided <= kMostInconclusive * count ? 0 : 1;
+  return totals[kRight] + undecided == count && undecided <= most_undecided * count ? 0 : 1;
 }
 
 }  // namespace
 }  // namespace eleventh::loadgen::simulation
 
 int main(int argc, char** argv) {
-  const auto number = [&](int index) { return index < argc ? std::strtoull(argv[index], nullptr, 10) : 0; };
-  if (number(1) == 0) {
-    fmt::print(stderr, "usage: cap_simulation COUNT [FIRST_SEED]\n");
+  using namespace eleventh::loadgen::simulation;
+  const bool each = argc > 1 && std::string_view(argv[1]) == "--each";
+  const auto numbers =
+      std::span(argv, static_cast<std::size_t>(argc)) | std::views::drop(each ? 2 : 1) |
+      std::views::transform([](const char* text) { return std::strtoul(text, nullptr, 10); }) |
+      std::ranges::to<std::vector>();
+  if (numbers.size() < (each ? 2U : 1U) || numbers[0] == 0) {
+    fmt::print(stderr,
+               "usage: cap_simulation COUNT [FIRST_SEED]\n       cap_simulation --each RUNS SEED...\n");
     return 2;
   }
-  return eleventh::loadgen::simulation::run(static_cast<int>(number(1)), number(2));
+  if (each) {
+    // Services are picked out for being hard, so any number may be undecided. None may be judged wrongly.
+    return exit_status(run(std::span(numbers).subspan(1), numbers[0]), 1);
+  }
+  const std::uint64_t first = numbers.size() > 1 ? numbers[1] : 0;
+  return exit_status(run(std::views::iota(first, first + numbers[0]), 1), kMostInconclusive);
 }
