@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 #include "conformance/engine/deployment.h"
@@ -31,19 +32,25 @@ void run_targets(const Case& input, Trial& trial) {
   const int status = deployment.read("r1").status;
   trial.note(fmt::format("GET /{} gets {}", target, deployment.read("r1").describe()));
   deployment.poll(Duration::zero());
+  // A slow server may hand this app a request that was pipelined to the one before.
+  const auto runs_of = [&](std::string_view id) {
+    return std::ranges::count_if(deployment.events_of("r1"), [&](const Event* event) {
+      return event->kind == "enter" && event->name == id;
+    });
+  };
   // What a server refuses or redirects by itself need not reach the app, nor its trace.
   const bool is_the_servers_own = status == 0 || status == 400 || status / 100 == 3;
-  if (is_the_servers_own && deployment.events().empty()) return;
+  if (is_the_servers_own && deployment.events_of("r1").empty()) return;
   deployment.await("r1", "end");
   const auto require_once = [&](std::string_view feature, std::string_view id, const Blame& blame) {
-    const int runs = deployment.count("enter", id);
+    const auto runs = runs_of(id);
     trial.require(runs == 1 || trial.lacks(feature), blame,
                   fmt::format("for GET /{}, {} {} runs once", target, feature, id),
                   fmt::format("it runs {} times", runs));
   };
-  if (is_the_servers_own && deployment.count("enter") == 0) return;
+  if (is_the_servers_own && deployment.find("r1", "enter") == nullptr) return;
   require_once("on_request", "q1", {{"HOOK-1"}});
-  if (deployment.count("enter", "w1") > 0)
+  if (runs_of("w1") > 0)
     require_once("before", "b1", {{"HOOK-2", "HOOK-3", "HOOK-7"}, {}, "order", "skipped"});
   require_once("on_complete", "z1", {{"HOOK-5", "FIN-1"}, {}, "skipped"});
 }
