@@ -32,7 +32,7 @@ class Demo : public testing::Test {
     for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
       std::ostringstream environment;
       environment << std::ifstream(entry.path() / "environ").rdbuf();
-      if (environment.str().find(variable_) != std::string::npos) return true;
+      if (environment.str().contains(variable_)) return true;
     }
     return false;
   }

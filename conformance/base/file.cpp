@@ -29,7 +29,7 @@ std::string read_file(const std::filesystem::path& path) {
     throw UsageError(fmt::format("cannot read {}: {}", path.string(), last_error()));
   }
   text.resize(static_cast<std::size_t>(file.gcount()));
-  if (text.find('\0') != std::string::npos) {
+  if (text.contains('\0')) {
     throw UsageError(fmt::format("{} is not UTF-8 text; save it as UTF-8", path.string()));
   }
   return std::string(without_byte_order_mark(text));

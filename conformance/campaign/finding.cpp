@@ -15,7 +15,7 @@ bool narrows(const Blame& next, const Blame& previous) {
   const auto known = previous.candidates();
   return next.symptom == previous.symptom && next.variant == previous.variant &&
          std::ranges::all_of(next.candidates(),
-                             [&](std::string_view rule) { return std::ranges::count(known, rule) > 0; });
+                             [&](std::string_view rule) { return std::ranges::contains(known, rule); });
 }
 
 std::optional<Finding> try_again(const Finding& model, const Case& input, Environment& environment,

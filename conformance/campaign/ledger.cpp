@@ -52,7 +52,7 @@ void Ledger::withdraw_guesses(std::string_view culprit, std::string_view symptom
     if (rule == culprit || evidence.findings.empty()) continue;
     const auto blame = evidence.findings.front().violation.blame;
     const auto faults = std::ranges::count(faults_, rule, &Fault::first);
-    if (faults == 1 && blame.symptom == symptom && std::ranges::count(blame.candidates(), culprit) > 0) {
+    if (faults == 1 && blame.symptom == symptom && std::ranges::contains(blame.candidates(), culprit)) {
       faults_.erase({rule, symptom});
       evidence.findings.clear();
       excuse(blame);
@@ -71,7 +71,7 @@ void Ledger::count(const Outcome& outcome) {
   for (const auto rule : outcome.exercised) {
     auto& evidence = evidence_[rule];
     const bool suspected = std::ranges::any_of(outcome.violations, [&](const Violation& violation) {
-      return std::ranges::count(violation.blame.candidates(), rule) > 0;
+      return std::ranges::contains(violation.blame.candidates(), rule);
     });
     evidence.cases += !suspected || !evidence.findings.empty() ? 1 : 0;
   }

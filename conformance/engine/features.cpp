@@ -19,7 +19,7 @@ bool is_variant(const json::value& node, std::string_view feature) {
   const auto* step = node.get_object().if_contains("step");
   if (field == "nested") return step != nullptr && uses_feature(*step, feature.substr(0, dot));
   const auto& methods = list_at(node.get_object(), "methods");
-  return node.get_object().contains(field) || std::ranges::count(methods, json::value(field)) > 0;
+  return node.get_object().contains(field) || std::ranges::contains(methods, json::value(field));
 }
 
 }  // namespace

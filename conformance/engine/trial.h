@@ -25,9 +25,7 @@ class Trial {
   Environment& environment() { return environment_; }
   const Timing& timing() const { return environment_.timing(); }
   bool declares(std::string_view profile) { return environment_.hello().declares(profile); }
-  bool lacks(std::string_view feature) {
-    return std::ranges::count(environment_.hello().absent, feature) > 0;
-  }
+  bool lacks(std::string_view feature) { return std::ranges::contains(environment_.hello().absent, feature); }
   // An app or a case without the features that the adapter has declared absent.
   json::object without_absent_features(json::object app);
 

@@ -73,9 +73,8 @@ std::string Response::describe() const {
 
 Client::Client(const Address& address, Duration limit)
     : socket_(address, limit),
-      host_(address.host.find(':') == std::string::npos
-                ? fmt::format("{}:{}", address.host, address.port)
-                : fmt::format("[{}]:{}", address.host, address.port)) {}
+      host_(!address.host.contains(':') ? fmt::format("{}:{}", address.host, address.port)
+                                        : fmt::format("[{}]:{}", address.host, address.port)) {}
 
 Client::~Client() = default;
 

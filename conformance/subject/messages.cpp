@@ -61,9 +61,7 @@ Event parse_event(json::object object) {
 
 }  // namespace
 
-bool Hello::declares(std::string_view profile) const {
-  return std::ranges::find(profiles, profile) != profiles.end();
-}
+bool Hello::declares(std::string_view profile) const { return std::ranges::contains(profiles, profile); }
 
 void refuse(std::string_view problem, const json::object& message) {
   throw NoJudgement(
@@ -91,7 +89,7 @@ json::object parse_message(std::string_view text) {
 }
 
 std::optional<Hello> parse_announcement(std::string_view line) {
-  if (!line.starts_with('{') || line.find("\"protocol\"") == std::string_view::npos) {
+  if (!line.starts_with('{') || !line.contains("\"protocol\"")) {
     return std::nullopt;
   }
   const auto message = parse_message(line);

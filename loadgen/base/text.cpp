@@ -100,7 +100,7 @@ std::string read_bytes(const std::string& path) {
 
 std::string read_text(const std::string& path) {
   const std::string text = read_bytes(path);
-  if (text.find('\0') != std::string::npos) {
+  if (text.contains('\0')) {
     throw UsageError(fmt::format("{} is binary or UTF-16; save it as UTF-8", path));
   }
   return replace_all(replace_all(without_bom(text), "\r\n", "\n"), "\r", "\n");

@@ -70,8 +70,7 @@ bool starts_as_curl(std::string_view text) {
 CurlCommand from_curl(std::string_view typed) {
   const std::string argument(without_bom(typed));
   // A command that is taken for a path would be quoted, credentials and all, in the error.
-  const bool is_command = argument.find("://") != std::string::npos ||
-                          argument.find('\n') != std::string::npos || starts_as_curl(argument);
+  const bool is_command = argument.contains("://") || argument.contains('\n') || starts_as_curl(argument);
   return import_curl(is_command ? argument : read_text(argument.substr(argument.starts_with('@') ? 1 : 0)),
                      read_bytes);
 }
@@ -86,7 +85,7 @@ void add_headers(Request& request, const RequestArguments& arguments) {
   }
   std::string cookies;
   for (const std::string& cookie : arguments.cookies) {
-    if (cookie.find('=') == std::string::npos) {
+    if (!cookie.contains('=')) {
       throw UsageError("a cookie must be written as name=value");
     }
     cookies += (cookies.empty() ? "" : "; ") + cookie;

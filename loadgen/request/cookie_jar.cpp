@@ -88,8 +88,8 @@ Cookie parse_cookie(const Url& origin, const std::vector<std::string_view>& part
 
 void CookieJar::store(const Url& origin, std::string_view set_cookie) {
   const std::vector<std::string_view> parts = split(set_cookie, ";");
-  if (parts.empty() || parts.front().find('=') == std::string_view::npos ||
-      parts.front().size() > kLargestCookie || has_control_character(set_cookie)) {
+  if (parts.empty() || !parts.front().contains('=') || parts.front().size() > kLargestCookie ||
+      has_control_character(set_cookie)) {
     return;
   }
   Cookie cookie = parse_cookie(origin, parts);

@@ -126,7 +126,7 @@ class Importer {
         add_headers(value);
         break;
       case Effect::kCookie:
-        if (value.find('=') == std::string::npos) {
+        if (!value.contains('=')) {
           throw UsageError("curl's cookie files are not supported; write -b 'name=value'");
         }
         defaults_["Cookie"] += (defaults_.contains("Cookie") ? "; " : "") + value;
@@ -138,7 +138,7 @@ class Importer {
         defaults_["Referer"] = value.substr(0, value.find(";auto"));
         break;
       case Effect::kUser:
-        credentials_ = value.find(':') == std::string::npos ? value + ':' : value;
+        credentials_ = !value.contains(':') ? value + ':' : value;
         break;
       case Effect::kBearer:
         defaults_["Authorization"] = "Bearer " + value;
@@ -156,7 +156,7 @@ class Importer {
     for (std::string_view line :
          value.starts_with('@') ? split(without_bom(file), "\r\n") : std::vector<std::string_view>{value}) {
       line = trim(line);
-      const bool has_no_value = line.ends_with(';') && line.find(':') == std::string::npos;
+      const bool has_no_value = line.ends_with(';') && !line.contains(':');
       request_.headers.push_back(Header::parse(
           has_no_value ? std::string(line.substr(0, line.size() - 1)) + ':' : std::string(line)));
       request_.headers.back().sent_if_empty = has_no_value;
@@ -197,7 +197,7 @@ class Importer {
     std::string url = globs_ ? without_globs(urls_.front()) : urls_.front();
     url.erase(std::min(url.find('#'), url.size()));
     if (data_in_query_ && request_.body) {
-      url += (url.find('?') == std::string::npos ? '?' : '&') + *request_.body;
+      url += (url.contains('?') ? '&' : '?') + *request_.body;
       request_.body.reset();
     }
     request_.url = Url::parse(url, Url::Encoding::kAsCurl);

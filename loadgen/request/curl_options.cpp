@@ -51,7 +51,7 @@ constexpr auto kOptions = std::to_array<std::pair<std::string_view, Effect>>({
 CurlEffect effect_of_curl_option(std::string_view option) {
   const std::string padded = fmt::format(" {} ", option);
   for (const auto& [spellings, effect] : kOptions) {
-    if (option.find(' ') == std::string_view::npos && spellings.find(padded) != std::string_view::npos) {
+    if (!option.contains(' ') && spellings.contains(padded)) {
       return effect;
     }
   }

@@ -19,11 +19,10 @@ std::string content_type(const Request& request) {
 
 std::string filled_body(const Request& request, const Variables& variables) {
   const std::string type = content_type(request);
-  if (type.find("json") != std::string_view::npos) {
+  if (type.contains("json")) {
     return fill(*request.body, variables, Escape::kJson);
   }
-  return fill(*request.body, variables,
-              type.find("urlencoded") != std::string_view::npos ? Escape::kPercent : Escape::kNone);
+  return fill(*request.body, variables, type.contains("urlencoded") ? Escape::kPercent : Escape::kNone);
 }
 
 // Framing and the WebSocket handshake are ours to state.

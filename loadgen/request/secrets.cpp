@@ -25,8 +25,7 @@ bool is_secret_name(std::string_view name) {
   constexpr std::array kSecretWords{"auth", "code",   "key",     "otp", "pass", "pin",
                                     "pw",   "secret", "session", "sid", "sig",  "token"};
   const std::string lower = to_lower(name);
-  return std::ranges::any_of(kSecretWords,
-                             [&](const char* word) { return lower.find(word) != std::string_view::npos; });
+  return std::ranges::any_of(kSecretWords, [&](const char* word) { return lower.contains(word); });
 }
 
 bool is_placeholder(std::string_view text) {

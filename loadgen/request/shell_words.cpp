@@ -111,7 +111,7 @@ class Splitter {
       if (skip("\\\n")) {
         continue;
       }
-      if (rest_.size() > 1 && std::string_view("$`\"\\").find(rest_[1]) != std::string_view::npos) {
+      if (rest_.size() > 1 && std::string_view("$`\"\\").contains(rest_[1])) {
         skip("\\");
       }
       text += take();

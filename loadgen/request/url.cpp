@@ -27,7 +27,7 @@ std::string encode_target(std::string_view typed, Url::Encoding encoding = Url::
   std::string target = typed.starts_with('/') ? "" : "/";
   for (const char c : typed) {
     const auto byte = static_cast<unsigned char>(c);
-    const bool kept = byte > ' ' && byte < 0x7F && unsafe.find(c) == std::string_view::npos;
+    const bool kept = byte > ' ' && byte < 0x7F && !unsafe.contains(c);
     target += kept ? std::string(1, c) : fmt::format("%{:02X}", byte);
   }
   return restore_placeholders(target, typed);

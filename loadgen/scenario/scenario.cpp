@@ -9,7 +9,7 @@
 namespace eleventh::loadgen {
 namespace {
 
-bool uses_value(std::string_view text) { return text.find("{{value}}") != std::string_view::npos; }
+bool uses_value(std::string_view text) { return text.contains("{{value}}"); }
 
 bool opens_stream(const ScenarioStep& step) {
   const std::string* accept = step.request->header("accept");

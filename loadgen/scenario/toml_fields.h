@@ -72,7 +72,7 @@ inline std::vector<TomlEntry> entries_of(const toml::table& parent, std::string_
 
 inline void allow_only(const toml::table& table, std::initializer_list<std::string_view> keys) {
   for (const auto& [key, value] : table) {
-    if (std::ranges::find(keys, key.str()) == keys.end()) {
+    if (!std::ranges::contains(keys, key.str())) {
       fail_at(key.source(),
               fmt::format("there is no key '{}' here; there are {}", key.str(), fmt::join(keys, ", ")));
     }

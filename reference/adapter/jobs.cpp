@@ -42,7 +42,7 @@ struct RunningScheduler {
 // Found by name among all of the process's threads.
 std::string kinds_of_threads(const std::string& role) {
   const auto has_role = [&](const std::string& name) {
-    return name.find(role == "clock" ? "scheduler" : "heartbeat") != std::string::npos;
+    return name.contains(role == "clock" ? "scheduler" : "heartbeat");
   };
   std::string kinds;
   for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {

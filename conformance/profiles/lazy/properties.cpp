@@ -109,7 +109,7 @@ struct Play {
       json::array of;
       for (const auto& number : list_at(each.as_object(), "of")) {
         const auto nth = number.to_number<std::size_t>() - 1;
-        if (nth < values.size() && std::ranges::count(move.values, nth) == 0) {
+        if (nth < values.size() && !std::ranges::contains(move.values, nth)) {
           move.values.push_back(nth);
           of.emplace_back(values[nth].name);
         }

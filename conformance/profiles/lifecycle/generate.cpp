@@ -79,7 +79,7 @@ class Generator {
     std::string prefix;
     bool shares_path = false;
 
-    bool accepts(std::string_view method) const { return std::ranges::count(methods, method) > 0; }
+    bool accepts(std::string_view method) const { return std::ranges::contains(methods, method); }
   };
 
   void insert_anywhere(Objects& list, json::object item) {

@@ -129,7 +129,7 @@ void judge_close_tasks(const RequestTrace& trace) {
   const auto skipped = std::ranges::find_if(due, [&](const Step* task) { return !trace.ran(task); });
   if (skipped != due.end()) {
     auto blame = blame_skipped_task(trace, tasks);
-    if (registered_last && std::ranges::count(blame.suspects, "CLOSE-3") == 0) {
+    if (registered_last && !std::ranges::contains(blame.suspects, "CLOSE-3")) {
       blame.suspects.emplace_back("CLOSE-3");  // The tasks may have been run too early to see it.
     }
     trace.accuse(blame, (*skipped)->label() + " did not run");

@@ -29,7 +29,7 @@ Blame blame_for(const RequestTraces& traces, const RequestTrace& trace, const st
   }
   // A request of an earlier case is no example that can be replayed. Two suspects make it wait for a better
   // one.
-  return {owner.find("-r") != std::string::npos ? RuleIds{"CTX-2", "CTX-1"} : RuleIds{"CTX-1"}};
+  return {owner.contains("-r") ? RuleIds{"CTX-2", "CTX-1"} : RuleIds{"CTX-1"}};
 }
 
 bool judge_surroundings(const RequestTraces& traces, const RequestTrace& trace, const Run& run,
@@ -92,7 +92,7 @@ void judge_executors(const RequestTrace& one, const RequestTrace& other) {
                                   other.thrower(Stage::kWork) == nullptr &&
                                   other.sender(Stage::kWork) == nullptr);
     const auto again = std::ranges::find(other.runs, run->step, &Run::step);
-    if (std::ranges::count(own, run->step) == 0 || again == other.runs.end()) {
+    if (!std::ranges::contains(own, run->step) || again == other.runs.end()) {
       continue;
     }
     other.exercised("EXEC-6");

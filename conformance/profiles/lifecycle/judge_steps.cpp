@@ -52,7 +52,7 @@ void accuse_hang(const RequestTrace& trace, const Step& step) {
 }
 
 void accuse_overlap(const RequestTrace& trace, const Run& outer, const Run& inner) {
-  const bool added = std::ranges::count(outer.executors, inner.step) > 0;
+  const bool added = std::ranges::contains(outer.executors, inner.step);
   auto rule = rule_of(inner.stage());
   if (added) {
     rule = outer.stage() == Stage::kExecutor ? "EXEC-2" : "HOOK-3";

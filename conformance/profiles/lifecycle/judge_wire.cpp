@@ -25,7 +25,7 @@ void accuse_response(const RequestTrace& trace, RuleIds rules, const std::string
   if (trace.finalizer_threw()) {
     rules.insert(rules.begin(), "FIN-4");
   }
-  if (!trace.runs_of(Stage::kExecutor).empty() && std::ranges::count(rules, "HOOK-3") == 0) {
+  if (!trace.runs_of(Stage::kExecutor).empty() && !std::ranges::contains(rules, "HOOK-3")) {
     rules.emplace_back("HOOK-3");  // The runtime may have sent ahead of the executors.
   }
   trace.accuse({rules, {}, "response"},
@@ -99,7 +99,7 @@ void judge_error_body(const RequestTrace& trace) {
       hooks, [&](const Run* hook) { return !hook->built.empty() && body_is(trace, hook->built); });
   if (builder != hooks.end() && !shows_built && !std::ranges::any_of(hooks, &Run::threw)) {
     accuse_response(trace, {"ERR-5"}, "the body " + excerpt((*builder)->built));
-  } else if (trace.seen.response.body.find("secret of") != std::string::npos) {
+  } else if (trace.seen.response.body.contains("secret of")) {
     accuse_response(trace, {"ERR-5"}, "nothing of the exception's message");
   }
 }
@@ -121,9 +121,8 @@ void judge_failure(const RequestTrace& trace, const Run& thrower) {
 bool allows_the_routes_methods(const RequestTrace& trace) {
   const auto allow = trace.seen.response.headers.find("ALLOW");
   return allow != trace.seen.response.headers.end() &&
-         std::ranges::all_of(trace.call.allowed, [&](std::string_view method) {
-           return allow->second.find(method) != std::string::npos;
-         });
+         std::ranges::all_of(trace.call.allowed,
+                             [&](std::string_view method) { return allow->second.contains(method); });
 }
 
 void judge_miss(const RequestTrace& trace) {

@@ -125,10 +125,10 @@ void RequestTrace::suspect_placement(const Step* hook, Blame& blame) const {
     return step.stage == Stage::kWork && step.order < hook->order && hook->block->encloses(step.block);
   });
   if (hook->stage != Stage::kOnComplete && behind_a_route &&
-      std::ranges::count(blame.suspects, "HOOK-6") == 0) {
+      !std::ranges::contains(blame.suspects, "HOOK-6")) {
     blame.suspects.emplace_back("HOOK-6");
   }
-  if (blame.suspects.size() > before || std::ranges::count(blame.suspects, "HOOK-6") > 0) {
+  if (blame.suspects.size() > before || std::ranges::contains(blame.suspects, "HOOK-6")) {
     blame.level();
   }
 }

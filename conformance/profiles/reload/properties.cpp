@@ -136,7 +136,7 @@ void run_leaks(const Case& input, Trial& trial) {
     Trial::assume(report != nullptr);
     const auto names = to_text(list_at(report->fields, "left_running"));
     for (const auto& id : leaked) {
-      trial.require(names.find(id) != std::string::npos, {{"RELOAD-2"}}, id + " is named as left running",
+      trial.require(names.contains(id), {{"RELOAD-2"}}, id + " is named as left running",
                     "the names are " + printable(names));
       trial.exercised("RELOAD-2");
     }

@@ -52,8 +52,7 @@ int Node::peak(std::string_view prefix) const {
 
 Cluster::Cluster(Trial& trial, std::string_view time_zone) : trial_(trial), fixture_(trial) {
   fixture_.url += fmt::format("{}options=-c%20search_path%3D{}%20-c%20TimeZone%3D{}",
-                              fixture_.url.find('?') == std::string::npos ? '?' : '&',
-                              fixture_.database.schema(), time_zone);
+                              fixture_.url.contains('?') ? '&' : '?', fixture_.database.schema(), time_zone);
 }
 
 // The run's own subject would otherwise go on polling and ticking through other cases.

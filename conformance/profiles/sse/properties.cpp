@@ -215,7 +215,7 @@ void run_expiry(const Case& input, Trial& trial) {
   const auto pause = lifetime + at_least(trial, 250);
   deployment.watch(pause);
   deployment.open("r1", "pause");
-  const bool late = std::ranges::count(events_in(deployment.read("r1")), event_as_dispatched("", "late")) > 0;
+  const bool late = std::ranges::contains(events_in(deployment.read("r1")), event_as_dispatched("", "late"));
   if (late)
     trial.timed_out();  // A timer may be late on a busy machine, so this counts only if it happens again.
   trial.require(!late, {{"SSE-3"}},

@@ -22,7 +22,7 @@ Features scaled(Features features, int percent) {
 }
 
 bool has_feature(const ModelState& state, std::string_view name) {
-  return std::ranges::count(list_at(*state.settings, "swarm"), json::value(name)) > 0;
+  return std::ranges::contains(list_at(*state.settings, "swarm"), json::value(name));
 }
 
 json::object op_named(std::string_view name) {
@@ -78,7 +78,7 @@ class ProgramDraw {
   json::object op(std::string_view name, int depth) {
     --left_;
     auto made = op_named(name);
-    const bool wraps = std::ranges::count(kWrappers, name) > 0;
+    const bool wraps = std::ranges::contains(kWrappers, name);
     const bool fails =
         name == "fail" || name == "botch" || name == "abort" || name == "disconnect" || name == "begin";
     add_fields(made, name, depth);
@@ -102,7 +102,7 @@ class ProgramDraw {
     if (name == "fail") made["way"] = draw::between(1, 6);
     if ((name == "bind" || name == "set_local") && draw::percent(35)) made["same"] = true;
     if (name == "cursor" && draw::percent(15)) made["kind"] = "fail";
-    if (name == "cursor" && std::ranges::count(swarm_, "setting") > 0 && draw::percent(50))
+    if (name == "cursor" && std::ranges::contains(swarm_, "setting") && draw::percent(50))
       made["kind"] = "setting";
     if (name == "large") made = {{"op", "send"}, {"large", true}};
     if (name == "transaction" && draw::percent(25)) made["rolls_back"] = true;

@@ -249,7 +249,7 @@ Replay::Allowed Replay::expect_value(const Call& call, const std::vector<std::st
   if (value == nullptr)
     return call.fact == Fact::kThrew ? Allowed{Allowed::kReturn, blame}
                                      : stuck_at(call, blame, fmt::format("reports {}", name));
-  if (!legal.empty() && std::ranges::count(legal, value->value) == 0)
+  if (!legal.empty() && !std::ranges::contains(legal, value->value))
     accuse(blame, fmt::format("{} is {}, and not {}", name, excerpt(value->value), excerpt(legal.front())));
   call.strand.now = {value->index, value->earliest};
   return {Allowed::kReturn, blame};

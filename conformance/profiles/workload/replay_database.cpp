@@ -22,7 +22,7 @@ bool leaves_state(std::string_view kind) {
 std::string_view kind_of(std::string_view name) { return name.substr(0, name.find_first_of("0123456789")); }
 
 void suspect(Blame& blame, std::string_view rule) {
-  if (std::ranges::count(blame.suspects, rule) == 0) blame.suspects.push_back(rule);
+  if (!std::ranges::contains(blame.suspects, rule)) blame.suspects.push_back(rule);
 }
 
 }  // namespace

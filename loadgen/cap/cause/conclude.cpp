@@ -24,8 +24,7 @@ constexpr const char* kMachineTooBusy =
 
 bool mentions(const std::string& text, std::initializer_list<std::string_view> words) {
   const std::string lower = to_lower(text);
-  return std::ranges::any_of(words,
-                             [&](std::string_view word) { return lower.find(word) != std::string::npos; });
+  return std::ranges::any_of(words, [&](std::string_view word) { return lower.contains(word); });
 }
 
 Resource resource_of_gauge(const std::string& series) {

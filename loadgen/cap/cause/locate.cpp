@@ -73,7 +73,7 @@ class Locator {
       return false;
     }
     const bool signed_by_proxy =
-        to_lower(verdict_->blocked->visit.failure->reply).find(parent.server.program) != std::string::npos;
+        to_lower(verdict_->blocked->visit.failure->reply).contains(parent.server.program);
     return !signed_by_proxy && (hop.newly_closed > kLastDescriptors || hop.arrivals > cap_.least);
   }
 

@@ -66,7 +66,7 @@ class Tracer {
         const std::uint64_t was = time_run(before, thread);
         hop.new_threads += before.threads.contains(thread) ? 0 : 1;
         hop.threads_used += time != was ? 1 : 0;
-        hop.main_threads_used += time != was && std::ranges::count(server.processes, thread) > 0 ? 1 : 0;
+        hop.main_threads_used += time != was && std::ranges::contains(server.processes, thread) ? 1 : 0;
         hop.threads_woken += time != was && time_run(same_server(*alone_, server), thread) == was ? 1 : 0;
       }
     }
@@ -138,7 +138,7 @@ bool is_database(const Outflow& outflow) {
   constexpr std::array kPorts{5432, 6432, 3306, 1433, 1521, 27017};
   return is_pooler(outflow.peer) ||
          is_one_of(outflow.peer, {"postgres", "postmaster", "mysqld", "mariadbd", "mongod"}) ||
-         std::ranges::count(kPorts, outflow.port) > 0;
+         std::ranges::contains(kPorts, outflow.port);
 }
 
 }  // namespace eleventh::loadgen::cap
