@@ -28,6 +28,7 @@ set(flask "${PROJECT_SOURCE_DIR}/fixtures/subjects/frameworks/flask")
 add_test(NAME conformance.flask COMMAND ${judge} --time-scale 0.4
          --known-failures "${flask}/known-failures.txt" -- "${ELEVENTH_PYTHON}" -B "${flask}/flask_adapter.py")
 set_tests_properties(conformance.flask PROPERTIES ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/conformance/kits/python")
+set_tests_properties(conformance.python conformance.python-further conformance.flask PROPERTIES LABELS subjects)
 add_test(NAME conformance.platform-threads COMMAND ${judge} --rule core,executors
          -- $<TARGET_FILE:eleventh-reference> adapter --threads platform)
 

@@ -15,7 +15,7 @@ add_test(NAME loadgen.simulation_of_hard_services COMMAND cap_simulation --each 
   2008702 9725 11930 18915 # Caps that refuse, and look like a rate limit.
   16974 111326 # Queues well below the cap.
   2000189 2005509 2005585 101852 114857 210671 306889 8002041 8003162) # Pauses, slow replies and stray errors.
-set_tests_properties(loadgen.simulation loadgen.simulation_of_hard_services PROPERTIES TIMEOUT 300)
+set_tests_properties(loadgen.simulation loadgen.simulation_of_hard_services PROPERTIES TIMEOUT 300 LABELS simulation)
 
 eleventh_test(cap_test WHOLE SOURCES cap_test.cpp LIBRARIES eleventh_loadgen_cap)
 

@@ -1,5 +1,6 @@
 // Lines are route patterns, and the last is a path. A match must be able to give each of its variables.
 
+#include <cstdint>
 #include <cstdlib>
 
 #include "eleventh/lifecycle/status_error.h"
