@@ -73,5 +73,5 @@ try_library "from package" -DCMAKE_PREFIX_PATH="$scratch/my package/usr"
 
 echo "== FetchContent, with the packages of the programs and tests hidden"
 try_library "from git" -DFETCH_FROM="$scratch/my clone.git" -DFETCH_TAG="$(git rev-parse HEAD)" \
-  -DCMAKE_DISABLE_FIND_PACKAGE_{GTest,benchmark,rapidcheck,CLI11}=ON --no-warn-unused-cli
+  -DCMAKE_DISABLE_FIND_PACKAGE_{GTest,benchmark,rapidcheck,CLI11}=ON -Wno-unused-cli
 echo "All three work."
